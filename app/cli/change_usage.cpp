@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "app/cli/commands.h"
+#include "app/cli/restore_usage.h"
 #include "app/cli/usage.h"
 
 namespace ckptscope::cli {
@@ -15,9 +16,10 @@ public:
 
     void declare() {
         declare_save(add("save", "Write a copy of a checkpoint, or of some variables", kCheckpointHelp,
-                         [this] { return write({}); }));
-        declare_restore(add("restore", "Replace some variables with values from another checkpoint",
-                            "BASE, the checkpoint to start from", [this] { return write({restore_}); }));
+                         [this] { return write(nullptr); }));
+        declare_restore(add("restore", "Replace some variables or rows with values from other checkpoints",
+                            "BASE, the checkpoint to start from",
+                            [this] { return write(usage_->app.get_subcommand("restore")); }));
         add_force(
             add("resume-from", "Make the framework resume from this save, and set later ones aside",
                 kCheckpointHelp, [this] { return run(request::ResumeFrom{path(), destination_.force}); }),
@@ -45,12 +47,19 @@ private:
     const std::string& path() const { return usage_->call.path; }
     Exit run(const ChangeRequest& request) const { return change(usage_->call, consent_, request); }
 
-    Exit write(std::vector<Restoration> restorations) const {
-        Draft draft{edits_, {.path = path()}, std::move(restorations)};
-        for (const std::string& other : averaged_) {
-            draft.averaged.push_back({.path = other});
+    /// `restore` is that command, or null for `save`.
+    Exit write(const CLI::App* restore) const {
+        request::Write write{{edits_, {.path = path()}}, destination_, patterns_};
+        if (restore != nullptr) {
+            read_source_options(*restore, write.draft, *write.patterns);
         }
-        return run(request::Write{std::move(draft), destination_, patterns_});
+        for (const std::string& other : averaged_) {
+            write.draft.averaged.push_back({.path = other});
+        }
+        if (adapter_) {
+            write.draft.adapter = {.path = *adapter_};
+        }
+        return run(write);
     }
 
     CLI::App& add(const std::string& name, const std::string& help, const char* path_help,
@@ -110,6 +119,11 @@ private:
     void declare_save(CLI::App& command) {
         add_filter(command, patterns_.filter);
         add_renames(command, edits_.renames, "the names");
+        add_path(command, "--adapter", "PATH", "Merge this LoRA adapter into the checkpoint", adapter_);
+        declare_edits(command);
+    }
+
+    void declare_edits(CLI::App& command) {
         command.add_flag("--strip-optimizer", edits_.strips_optimizer, "Leave out the optimizer's state");
         command.add_flag("--drop-filtered", edits_.drops_filtered,
                          "Leave out the keys that a keyed table's filter has not admitted");
@@ -142,19 +156,13 @@ private:
     }
 
     void declare_restore(CLI::App& command) {
-        add_path(command, "--from", "SOURCE", "The checkpoint to take the variables from",
-                 restore_.source.path)
-            ->required();
-        add_filter(command, patterns_.filter);
-        command.get_option("--match")->required()->description(
-            "The variables of BASE to restore, by name or glob; repeatable");
-        add_renames(command, restore_.renames, "the names in SOURCE");
-        command.add_flag("--overlap", restore_.overlap, "Where shapes differ, copy the common part");
-        add_choice<Slots>(command, "--slots",
-                          "Restore the optimizer slots too (the default), keep them, or zero them",
-                          {{"with", Slots::With}, {"keep", Slots::Keep}, {"zero", Slots::Zero}},
-                          [this](Slots slots) { restore_.slots = slots; });
-        declare_destination(command);
+        add_source_options(command);
+        add_repeated(command, "--drop", "NAME", "Leave variables with this name or glob out of the result",
+                     [this](const std::string& pattern) { patterns_.filter.exclude.push_back(pattern); });
+        add_repeated(
+            command, "--rename-result", "PATTERN=NEW", "Replace this pattern in the result's names",
+            [this](const std::string& rule) { edits_.renames.push_back(Rename::parse_regex(rule)); });
+        declare_edits(command);
     }
 
     void declare_undo(CLI::App& command) {
@@ -251,7 +259,7 @@ private:
     Edits edits_;
     request::Patterns patterns_;
     std::vector<std::string> averaged_;
-    Restoration restore_;
+    std::optional<std::string> adapter_;
     Destination destination_;
     PruneOptions pruning_;
     std::string out_;

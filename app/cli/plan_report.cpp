@@ -16,13 +16,22 @@ const Variable* source_of(const OpenDraft& draft, const Match& match) {
 }
 
 void print_matches(const Console& console, const OpenDraft& draft, const std::vector<Match>& matches) {
-    Table table({"Target in " + draft.base->name, "Source in " + draft.restorations[0].source->name,
+    const bool has_one_source = draft.restorations.size() == 1;
+    Table table({"Target in " + draft.base->name,
+                 has_one_source ? "Source in " + draft.restorations[0].source->name : "Source",
                  right("Shape"), right("Size"), "Verdict"});
-    for (const Match& match : matches) {
+    // A search of all variables for NaN would list the whole model.
+    for (bool is_untouched = false; const Match& match : matches) {
+        is_untouched = match.slot.empty() ? match.fit == Match::Fit::Kept : is_untouched;
+        if (is_untouched) {
+            continue;
+        }
         const Variable& target = draft.base->variables[match.target];
         const Variable* source = source_of(draft, match);
+        const std::string save =
+            has_one_source ? "" : draft.restorations[match.restoration].source->name + ": ";
         table.add({(match.slot.empty() ? "" : "  ") + target.display_name(),
-                   source != nullptr ? source->display_name() : "-", shape_text(target.shape),
+                   source != nullptr ? save + source->display_name() : "-", shape_text(target.shape),
                    byte_text(target.bytes()), match.verdict()},
                   match.is_refused() ? Tone::Error : Tone::Plain);
     }
@@ -106,7 +115,7 @@ bool PlanReport::has_losses() const {
 }
 
 void PlanReport::print(const Console& console) const {
-    if (!preview.matches.empty()) {
+    if (std::ranges::count(preview.matches, Match::Fit::Kept, &Match::fit) < std::ssize(preview.matches)) {
         print_matches(console, preview.draft, preview.matches);
     }
     for (const PlanSummary* plan : with_prerequisites()) {
@@ -143,6 +152,13 @@ void PlanReport::write(const Console& console) const {
         json.field("verdict", name_of(match.fit));
         json.field("nonfinite_before", match.not_finite_before);
         json.field("nonfinite_in_source", match.not_finite_in_source);
+        json.field("from", preview.draft.restorations[match.restoration].source->path);
+        json.field("rows", match.result ? std::optional(match.rows) : std::nullopt);
+        if (match.words) {
+            json.field("words_kept", match.words->kept);
+            json.field("words_new", match.words->added);
+            json.field("words_dropped", match.words->dropped);
+        }
     });
     json.objects("plans", with_prerequisites(),
                  [&json](const PlanSummary* plan) { write_plan(json, *plan); });

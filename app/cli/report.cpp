@@ -62,9 +62,9 @@ void print_diagnosis(const Console& console, const Diagnosis& diagnosis) {
         console.line(diagnosis.headline());
     }
     for (const Fault& fault : diagnosis.faults) {
-        const bool is_past = fault.is_resolved() && fault.kind != Fault::Kind::Damaged;
-        console.line(fmt::format("{}{} {}", is_past ? "Resolved: " : "", fault.message, detail_of(fault)),
-                     is_past ? Tone::Muted : Tone::Warning);
+        console.line(
+            fmt::format("{}{} {}", fault.is_past() ? "Resolved: " : "", fault.message, detail_of(fault)),
+            fault.is_past() ? Tone::Muted : Tone::Warning);
     }
 }
 

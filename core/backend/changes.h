@@ -18,8 +18,10 @@ namespace request {
 
 /// Variables chosen by name or glob, which the backend looks up in the base.
 struct Patterns {
-    /// What to restore if the draft has a restoration, and otherwise what to write.
+    /// What to write.
     NameFilter filter;
+    /// What to restore, for each of the draft's restorations.
+    std::vector<NameFilter> targets;
     /// Each pattern with its new number of parts.
     std::vector<std::pair<std::string, std::uint64_t>> partitions;
 };
@@ -100,7 +102,9 @@ struct Preview {
     OpenDraft draft;
     /// The variables to restore. Their indexes refer to the checkpoints in `draft`.
     std::vector<Match> matches;
-    /// Renames that would find sources for the targets that have none.
+    /// Empty if nothing is restored, or if a match is refused.
+    std::optional<NotFiniteForecast> forecast;
+    /// Renames that would find sources for the targets that have none, in the restoration of the first.
     std::vector<Rename> suggestions;
     /// The changes to the graph, for an `ApplySavePass` request.
     std::shared_ptr<const GraphChanges> graph;

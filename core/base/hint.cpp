@@ -1,5 +1,6 @@
 #include "core/base/hint.h"
 
+#include <algorithm>
 #include <string_view>
 
 namespace ckptscope {
@@ -14,6 +15,10 @@ std::string_view option_or_command(Remedy remedy) {
         case Remedy::Exclude: return "--exclude";
         case Remedy::StripOptimizer: return "--strip-optimizer";
         case Remedy::Overlap: return "--overlap";
+        case Remedy::AllRows: return "--rows all";
+        case Remedy::RowWidth: return "--row-width";
+        case Remedy::ByVocabulary: return "--vocab-from";
+        case Remedy::Match: return "--match";
         case Remedy::KeepSlots: return "--slots keep";
         case Remedy::ZeroSlots: return "--slots zero";
         case Remedy::IdsByMod: return "--ids mod";
@@ -60,6 +65,10 @@ Hint Hint::imperative(std::string verb, Remedy remedy, std::string rest, std::st
 Hint& Hint::operator+=(const Hint& more) {
     sentences_.insert(sentences_.end(), more.sentences_.begin(), more.sentences_.end());
     return *this;
+}
+
+bool Hint::offers(Remedy remedy) const {
+    return std::ranges::count(sentences_, remedy, &Sentence::remedy) > 0;
 }
 
 std::string Hint::text(const Namer& name_of) const {

@@ -18,6 +18,10 @@ enum class Remedy : std::uint8_t {
     Exclude,
     StripOptimizer,
     Overlap,
+    AllRows,
+    RowWidth,
+    ByVocabulary,
+    Match,
     KeepSlots,
     ZeroSlots,
     IdsByMod,
@@ -64,6 +68,7 @@ public:
     friend Hint operator+(Hint first, const Hint& second) { return first += second; }
 
     bool empty() const { return sentences_.empty(); }
+    bool offers(Remedy remedy) const;
     std::string text(const Namer& name_of) const;
     /// In the command line's terms, which logs and the library use too.
     std::string text() const;

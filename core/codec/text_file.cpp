@@ -75,6 +75,18 @@ bool looks_like_text(std::string_view head) {
     return !head.empty() && std::ranges::none_of(decode_text(head).text, is_binary);
 }
 
+std::string text_of(const FilePtr& file, JobContext& job, const Hint& hint) {
+    if (file->fault() != nullptr) {
+        throw Error(file->fault()->is_unreadable ? Error::Kind::Forbidden : Error::Kind::NotFound,
+                    *file->fault());
+    }
+    const std::string bytes = read_bytes(Extent::whole(file), limits::kMetadataBytes, job.link());
+    if (!bytes.empty() && !looks_like_text(std::string_view(bytes).substr(0, 512))) {
+        throw bad_request_for(file->path(), "it is not a text file", hint);
+    }
+    return decode_text(bytes).text;
+}
+
 void for_each_line(const FilePtr& file, JobContext& job, const std::function<void(std::string_view)>& visit) {
     constexpr std::uint64_t kChunkBytes = limits::kMiB;
     const std::string_view mark = byte_order_mark(read_head(file, kUtf8Mark.size()));

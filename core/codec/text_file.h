@@ -27,6 +27,9 @@ std::optional<std::string> recoded(std::string_view bytes, const char* from, con
 /// Whether a file that starts with `head` is text.
 bool looks_like_text(std::string_view head);
 
+/// The decoded text of a file that a user has named. Throws, with `hint`, if it is not a text file.
+std::string text_of(const FilePtr& file, JobContext& job, const Hint& hint);
+
 /// Visits the lines of a file of any size, without their ends. Overlong lines come in parts.
 void for_each_line(const FilePtr& file, JobContext& job, const std::function<void(std::string_view)>& visit);
 

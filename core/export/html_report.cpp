@@ -97,9 +97,8 @@ private:
             add_element(add_element(body, "div", {}, "verdict"), "strong", diagnosis.headline());
         }
         for (const Fault& fault : diagnosis.faults) {
-            const bool is_past = fault.is_resolved() && fault.kind != Fault::Kind::Damaged;
-            const Element box = add_element(body, "div", {}, is_past ? "verdict" : "verdict sick");
-            add_element(box, "strong", (is_past ? "Resolved: " : "") + fault.message);
+            const Element box = add_element(body, "div", {}, fault.is_past() ? "verdict" : "verdict sick");
+            add_element(box, "strong", (fault.is_past() ? "Resolved: " : "") + fault.message);
             add_element(box, "p", detail_of(fault));
             if (!fault.variables.empty()) {
                 const Element list = add_element(box, "details");

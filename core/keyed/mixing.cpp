@@ -155,8 +155,19 @@ void Mixer::sift(std::span<const RoundReader::Key> other,
 std::span<const Mixer::Pick> Mixer::pick(const Round& round) {
     picks_.clear();
     for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
-        const std::span<const RoundReader::Key> keys = layers_[layer].load(round);
+        std::span<const RoundReader::Key> keys = layers_[layer].load(round);
+        const RowSet* replaced = layer + 1 == layers_.size() ? key_selection_->replaced.get() : nullptr;
+        std::vector<RoundReader::Key> replacing;
+        if (replaced != nullptr) {
+            std::ranges::copy_if(
+                keys, std::back_inserter(replacing),
+                [replaced](const RoundReader::Key& key) { return replaced->contains(key.key); });
+            keys = replacing;
+        }
         sift(keys, std::logical_not());
+        removed_ += std::erase_if(picks_, [replaced](const Pick& pick) {
+            return replaced != nullptr && replaced->contains(pick.key.key);
+        });
         const std::ptrdiff_t earlier = std::ssize(picks_);
         for (const RoundReader::Key& key : keys) {
             picks_.push_back({.key = key, .layer = layer});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/keyed/rounds.h"
+#include "core/model/tensor/row_set.h"
 
 namespace ckptscope {
 
@@ -13,6 +14,8 @@ struct KeySelection {
     std::uint64_t least_count = 0;
     /// Leave out the keys of this table.
     std::optional<KeyMap> unwanted;
+    /// If this is set, the last layer gives only these keys, and the earlier layers only the others.
+    std::shared_ptr<const RowSet> replaced;
 
     std::vector<const KeyMap*> maps() const;
 };
@@ -33,6 +36,8 @@ public:
     /// One column for those keys, `width` elements each.
     void fetch(KeyColumn column, std::size_t width, Values& out);
     std::uint64_t repeats() const;
+    /// How many of the `replaced` keys only an earlier layer had, in all rounds so far.
+    std::uint64_t removed() const { return removed_; }
 
 private:
     /// Keeps the picks for which `is_kept` holds, given the other table's key or null.
@@ -44,6 +49,7 @@ private:
     std::optional<RoundReader> counted_;
     std::optional<RoundReader> unwanted_;
     std::vector<Pick> picks_;
+    std::uint64_t removed_ = 0;
 };
 
 /// One part of the table that a `KeySelection` produces.

@@ -23,6 +23,8 @@ struct PartSizes {
     std::vector<std::uint64_t> keys_by_bucket;
     std::uint64_t repeats = 0;
     std::uint64_t unloadable = 0;
+    std::uint64_t from_later_layers = 0;
+    std::uint64_t removed = 0;
 
     static PartSizes of(const std::shared_ptr<const KeySelection>& key_selection, std::uint64_t part_count,
                         JobContext& job);
@@ -55,7 +57,9 @@ PartSizes PartSizes::of(const std::shared_ptr<const KeySelection>& key_selection
         const std::scoped_lock lock(turn);
         part_sizes.parts[part].starts[round + 1] = picks.size();
         part_sizes.repeats += mixer.repeats();
+        part_sizes.removed += mixer.removed();
         for (const Mixer::Pick& pick : picks) {
+            part_sizes.from_later_layers += pick.layer > 0 ? 1U : 0U;
             ++part_sizes.keys_by_bucket[pick.key.bucket];
             part_sizes.unloadable +=
                 pick.key.key >= 0 || is_loadable(pick.key, buckets, std::ssize(part_sizes.parts)) ? 0U : 1U;
@@ -112,6 +116,10 @@ void partition_keys(KeySelection key_selection, const TableScheme::Suffixes& suf
         PartSizes::of(std::make_shared<const KeySelection>(std::move(key_selection)), parts.size(), job);
     result.repeats += part_sizes.repeats;
     result.unloadable += part_sizes.unloadable;
+    if (!suffixes[KeyColumn::Values].empty()) {
+        result.taken = part_sizes.from_later_layers;
+        result.removed = part_sizes.removed;
+    }
     for (std::size_t number = 0; number < parts.size(); ++number) {
         const auto part = std::make_shared<const MixedPart>(part_sizes.parts[number]);
         if (!std::in_range<std::int32_t>(part->starts.back())) {
@@ -184,7 +192,7 @@ void require_columns_kept(const KeyedTable& table, const KeyedTable& result) {
 
 Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, JobContext& job) {
     const TableScheme& scheme = *table.scheme;
-    const bool moves_rows = edit.parts || edit.least_count || edit.increment;
+    const bool moves_rows = edit.parts || edit.least_count || edit.increment || edit.source;
     Rebuilt result{.table = table};
     ReadContext context(job);
     if (moves_rows) {
@@ -193,6 +201,11 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, JobContext& job)
         require_all_parts(table, key_selection.layers[0]);
         if (edit.increment) {
             key_selection.layers.emplace_back(edit.increment->admitted, scheme, context);
+        }
+        if (edit.source) {
+            require_all_parts(*edit.source,
+                              key_selection.layers.emplace_back(edit.source->admitted, scheme, context));
+            key_selection.replaced = edit.restored;
         }
         if (edit.least_count) {
             key_selection.counted.emplace(edit.counted->admitted, scheme, context);
@@ -205,6 +218,12 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, JobContext& job)
     KeySelection key_selection{.layers = {KeyMap(std::move(filtered), scheme, context)}};
     if (edit.increment && table.filtered.size() > 0) {
         key_selection.unwanted.emplace(edit.increment->admitted, scheme, context);
+    }
+    if (edit.source) {
+        key_selection.layers.emplace_back(
+            edit.source->filtered.size() > 0 ? edit.source->filtered : without_keys(table.admitted), scheme,
+            context);
+        key_selection.replaced = edit.restored;
     }
     partition_keys(std::move(key_selection), scheme.filtered, result, job);
     result.table.join();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/checkpoint/keyed_table.h"
+#include "core/model/tensor/row_set.h"
 
 // Tables that are computed from other tables, round by round, as they are read.
 namespace ckptscope {
@@ -14,6 +15,9 @@ struct TableEdit {
     bool drops_filtered = false;
     /// Its rows are added, and replace existing rows with the same keys.
     TablePtr increment;
+    /// These keys become as they are in `source`: replaced, added, or removed if it lacks them.
+    std::shared_ptr<const RowSet> restored;
+    TablePtr source;
 };
 
 struct Rebuilt {
@@ -22,6 +26,9 @@ struct Rebuilt {
     std::uint64_t repeats = 0;
     /// Negative keys that the framework would not load from their parts.
     std::uint64_t unloadable = 0;
+    /// Of the `restored` keys: those that the source gave a row, and those that have lost theirs.
+    std::uint64_t taken = 0;
+    std::uint64_t removed = 0;
 };
 
 /// Reads the keys, to learn how many each part gets, and no values. Parts come out by bucket, with offsets.

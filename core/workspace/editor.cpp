@@ -7,23 +7,33 @@
 #include "core/edit/commit/commit.h"
 #include "core/edit/commit/recovery.h"
 #include "core/edit/plan/pinning.h"
+#include "core/edit/resolve/adapter_edits.h"
 #include "core/edit/resolve/dropped_variables.h"
 #include "core/edit/resolve/optimizer_state.h"
 #include "core/edit/resolve/resolve_edit.h"
+#include "core/edit/resolve/row_choices.h"
 #include "core/edit/resolve/step_counters.h"
 #include "core/edit/resolve/table_edits.h"
+#include "core/edit/resolve/vocabulary_axes.h"
 #include "core/formats/writable_format.h"
 #include "core/io/local_storage.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/run/loss_curve.h"
 #include "core/workspace/edit_targets.h"
+#include "core/workspace/row_files.h"
 
 namespace ckptscope {
 namespace {
 
+bool is_restored_variable(const Match& match) {
+    return match.slot.empty() && match.fit != Match::Fit::Kept;
+}
+
 std::string action_of(const OpenDraft& draft, const std::vector<Match>& matches) {
-    const auto is_variable = [](const Match& match) { return match.slot.empty(); };
-    const auto first = std::ranges::find_if(matches, is_variable);
+    const auto first = std::ranges::find_if(matches, is_restored_variable);
+    if (draft.adapter) {
+        return fmt::format("Save {} merged with {}", draft.base->name, (*draft.adapter)->name);
+    }
     if (first == matches.end()) {
         return (draft.averaged.empty() ? "Save " : "Save a mean with ") + draft.base->name;
     }
@@ -33,10 +43,11 @@ std::string action_of(const OpenDraft& draft, const std::vector<Match>& matches)
             sources.push_back(restoration.source->name);
         }
     }
-    const auto count = static_cast<std::uint64_t>(std::ranges::count_if(matches, is_variable));
+    const auto count = static_cast<std::uint64_t>(std::ranges::count_if(matches, is_restored_variable));
+    const std::string rows = first->fit == Match::Fit::Rows ? count_of(first->rows, "row") + " of " : "";
     return fmt::format(
         "Restore {} of {} from {}",
-        count == 1 ? draft.base->variables[first->target].display_name() : count_of(count, "variable"),
+        count == 1 ? rows + draft.base->variables[first->target].display_name() : count_of(count, "variable"),
         draft.base->name, listed(sources));
 }
 
@@ -184,39 +195,56 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
             format_named(draft.format.empty() ? draft.base->format.id : draft.format);
         OpenDraft written = with_written_parts(with_live_increment(workspace_, draft, destination, job),
                                                *format->writer(), destination, remarks);
+        std::vector<RowInputs> inputs;
+        std::ranges::transform(
+            written.restorations, std::back_inserter(inputs), [&](const OpenRestoration& each) {
+                return read_row_inputs(workspace_.storage(), *draft.base, each, *row_cache_, job.quiet());
+            });
         written = with_state_matched(
-            std::move(written), [&](const Checkpoint& save) { return workspace_.neighbour_of(save, job); },
-            job);
+            with_vocabularies_followed(std::move(written), inputs),
+            [&](const Checkpoint& save) { return workspace_.neighbour_of(save, job); }, job);
         proposal.draft = join_tables(with_all_dropped(std::move(written)));
-        proposal.plan = plan_saving(proposal.draft, proposal.matches,
-                                    {.format = format, .remarks = std::move(remarks)}, destination, job);
+        match(proposal, inputs, destination.keep_last || !destination.options.empty(), remarks, job);
+        proposal.plan =
+            plan_saving(proposal, {.format = format, .remarks = std::move(remarks)}, destination, job);
     } catch (const Error& error) {
         proposal.refusal = error;
     }
     return proposal;
 }
 
-Plan Editor::plan_saving(const OpenDraft& draft, std::vector<Match>& matches, WriteRequest request,
-                         Destination destination, JobContext& job) const {
-    matches = match_restorations(draft);
+void Editor::match(Proposal& proposal, const std::vector<RowInputs>& inputs, bool must_forecast,
+                   Remarks& remarks, JobContext& job) const {
+    const OpenDraft& draft = proposal.draft;
+    std::vector<Match>& matches = proposal.matches = match_restorations(draft);
     if (matches.empty() && !draft.restorations.empty()) {
         throw bad_request("no variable is left to restore");
     }
+    refuse_other_scales(draft, matches);
+    choose_rows(draft, inputs, matches, workspace_.cache(), *row_cache_, remarks, job.quiet());
     require_fitting(draft, matches);
-    request.action = action_of(draft, matches);
-    if (!matches.empty() || destination.keep_last || !destination.options.empty()) {
-        const NotFiniteForecast forecast = count_not_finite(draft, matches, workspace_.cache(), job);
-        request.is_clean = forecast.is_clean();
-        if (!forecast.not_finite.empty()) {
-            request.remarks.warnings.push_back(
-                fmt::format("The result holds NaN or Inf, in {}.", listed(forecast.not_finite)));
-        } else if (std::ranges::any_of(matches, &Match::not_finite_before)) {
-            request.remarks.notes.emplace_back(
-                forecast.is_all_read
-                    ? "The result holds no NaN or Inf."
-                    : "Not all of the result could be read, so it may still hold NaN or Inf.");
-        }
+    if (matches.empty() && !must_forecast) {
+        return;
     }
+    const NotFiniteForecast& forecast =
+        proposal.forecast.emplace(count_not_finite(draft, matches, workspace_.cache(), job));
+    if (!matches.empty() && std::ranges::none_of(matches, is_restored_variable)) {
+        throw bad_request_for(draft.base->path, "the variables to restore have no row with NaN or Inf",
+                              forecast.is_clean() ? "" : forecast.text());
+    }
+    if (!forecast.not_finite.empty()) {
+        remarks.warnings.push_back(forecast.text());
+    } else if (std::ranges::any_of(matches, &Match::not_finite_before)) {
+        remarks.notes.push_back(forecast.text());
+    }
+}
+
+Plan Editor::plan_saving(const Proposal& proposal, WriteRequest request, Destination destination,
+                         JobContext& job) const {
+    const OpenDraft& draft = proposal.draft;
+    const std::vector<Match>& matches = proposal.matches;
+    request.action = action_of(draft, matches);
+    request.is_clean = proposal.forecast && proposal.forecast->is_clean();
     request.resolved = resolve_edit(draft, matches, request.format->info(), destination.force,
                                     workspace_.cache(), request.remarks, job);
     for (const ResolvedEdit& part : request.resolved.parts) {
@@ -228,7 +256,8 @@ Plan Editor::plan_saving(const OpenDraft& draft, std::vector<Match>& matches, Wr
     request.is_clean = request.is_clean && !request.resolved.gains_non_finite;
 
     const auto is_main = [&draft](const Match& match) {
-        return draft.base->variables[match.target].part == 0;
+        return draft.base->variables[match.target].part == 0 &&
+               draft.restorations[match.restoration].rows.kind == RowChoice::Kind::All;
     };
     if (draft.restorations.size() == 1 &&
         std::ranges::count_if(matches, is_main) < std::ssize(request.resolved.items)) {

@@ -5,6 +5,7 @@
 #include "core/edit/plan/saving.h"
 #include "core/edit/plan/undoing.h"
 #include "core/edit/resolve/restoring.h"
+#include "core/edit/resolve/row_inputs.h"
 #include "core/edit/retention/save_health.h"
 #include "core/workspace/workspace.h"
 
@@ -16,6 +17,7 @@ struct Proposal {
     OpenDraft draft;
     /// The table of what is restored. It is filled in even if the draft is refused.
     std::vector<Match> matches;
+    std::optional<NotFiniteForecast> forecast;
     std::optional<Plan> plan;
     std::optional<Error> refusal;
 };
@@ -24,10 +26,13 @@ struct Proposal {
 /// refused throws. Any thread may use it.
 class Editor {
 public:
-    /// The plans of one command or dialog share `health_cache`.
+    /// The plans of one command or dialog share the caches.
     explicit Editor(Workspace workspace,
-                    std::shared_ptr<HealthCache> health_cache = std::make_shared<HealthCache>())
-        : workspace_(std::move(workspace)), health_cache_(std::move(health_cache)) {}
+                    std::shared_ptr<HealthCache> health_cache = std::make_shared<HealthCache>(),
+                    std::shared_ptr<RowCache> row_cache = std::make_shared<RowCache>())
+        : workspace_(std::move(workspace)),
+          health_cache_(std::move(health_cache)),
+          row_cache_(std::move(row_cache)) {}
 
     /// The formats that can be written.
     std::vector<FormatInfo> formats() const;
@@ -56,12 +61,16 @@ public:
     std::vector<std::string> recover(const std::string& path, JobContext& job) const;
 
 private:
-    Plan plan_saving(const OpenDraft& draft, std::vector<Match>& matches, WriteRequest request,
-                     Destination destination, JobContext& job) const;
+    /// Fills in the proposal's matches and forecast, and throws if one of the matches is refused.
+    void match(Proposal& proposal, const std::vector<RowInputs>& inputs, bool must_forecast, Remarks& remarks,
+               JobContext& job) const;
+    Plan plan_saving(const Proposal& proposal, WriteRequest request, Destination destination,
+                     JobContext& job) const;
     std::shared_ptr<const Format> format_named(std::string_view id) const;
 
     Workspace workspace_;
     std::shared_ptr<HealthCache> health_cache_;
+    std::shared_ptr<RowCache> row_cache_;
 };
 
 }  // namespace ckptscope

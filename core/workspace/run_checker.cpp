@@ -8,7 +8,6 @@
 #include "core/io/local_storage.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "core/model/run/loss_curve.h"
-#include "core/workspace/run_files.h"
 
 namespace ckptscope {
 
@@ -69,11 +68,7 @@ RunCheck RunChecker::check(const std::string& path, JobContext& job) const {
     if (!is_standalone) {
         workspace_->inspect_saves(check.run, job.quiet());
         check.log = workspace_->read_log(check.run, job.quiet());
-        // A report shows the curves, and a log may be more private than the saves.
-        for (const auto& [log, entry] : check.log.series.empty() ? std::map<std::string, Entry>()
-                                                                 : run_files_of(*workspace_, check.run)) {
-            check.sources.push_back(log);
-        }
+        std::ranges::copy(check.log.sources, std::back_inserter(check.sources));
     }
     if (is_one_save) {
         check.is_one_save = true;

@@ -11,9 +11,10 @@ namespace ckptscope {
 
 namespace {
 
+constexpr const char* kVocabularyHint = "A vocabulary is one word a line, a vocab.json or a tokenizer.json.";
+
 Error not_a_vocabulary(const std::string& path, std::string cause) {
-    return bad_request_for(path, std::move(cause),
-                           "A vocabulary is one word a line, a vocab.json or a tokenizer.json.");
+    return bad_request_for(path, std::move(cause), kVocabularyHint);
 }
 
 void add_word(Vocabulary& vocabulary, const nlohmann::json& word, const nlohmann::json& id) {
@@ -40,6 +41,21 @@ void add_words(Vocabulary& vocabulary, const nlohmann::json& words) {
     }
 }
 
+/// A parsed object has only the last of two equal keys, which leaves the other id without its word.
+void add_repeated_keys(Vocabulary& vocabulary, const std::string& text) {
+    using Event = nlohmann::json::parse_event_t;
+    nlohmann::json word;
+    const auto visit = [&](int depth, Event event, const nlohmann::json& parsed) {
+        if (event == Event::key) {
+            word = parsed;
+        } else if (event == Event::value && depth == 1) {
+            add_word(vocabulary, word, parsed);
+        }
+        return event != Event::value;
+    };
+    std::ignore = nlohmann::json::parse(text, visit, false);
+}
+
 void add_json_words(Vocabulary& vocabulary, const std::string& text) {
     const nlohmann::json json = parse_json_object(text, vocabulary.path);
     if (!json.is_object()) {
@@ -51,30 +67,25 @@ void add_json_words(Vocabulary& vocabulary, const std::string& text) {
         for (const nlohmann::json& token : member_of(json, "added_tokens")) {
             add_word(vocabulary, member_of(token, "content"), member_of(token, "id"));
         }
+    } else if (std::ranges::count(vocabulary.words, "") > 0) {
+        add_repeated_keys(vocabulary, text);
     }
-}
-
-std::string vocabulary_text(const FilePtr& file, JobContext& job) {
-    if (file->fault() != nullptr) {
-        throw Error(file->fault()->is_unreadable ? Error::Kind::Forbidden : Error::Kind::NotFound,
-                    *file->fault());
-    }
-    const std::string bytes = read_bytes(Extent::whole(file), limits::kMetadataBytes, job.link());
-    if (file->name().ends_with(".model") ||
-        (!bytes.empty() && !looks_like_text(std::string_view(bytes).substr(0, 512)))) {
-        throw not_a_vocabulary(file->path(), "it is not a text file");
-    }
-    return decode_text(bytes).text;
 }
 
 }  // namespace
 
 Vocabulary read_vocabulary(const Storage& storage, const std::string& path, JobContext& job) {
+    if (path.ends_with(".model")) {  // SentencePiece's protobuf starts like text.
+        throw not_a_vocabulary(path, "it is not a text file");
+    }
     Vocabulary vocabulary{.path = path};
-    const std::string text = vocabulary_text(storage.file(path), job);
+    const std::string text = text_of(storage.file(path), job, kVocabularyHint);
     if (lower_case(path).ends_with(".json")) {
+        vocabulary.states_ids = vocabulary.is_a_tokenizer = true;
         add_json_words(vocabulary, text);
     } else {
+        vocabulary.is_a_tokenizer = base_name(path) == "vocab.txt" &&
+                                    storage.is_file(join_path(parent_path(path), "tokenizer_config.json"));
         for (const std::string_view line : split(text, '\n')) {
             // Editors leave spaces after a word, but in a vocabulary of characters a space is a word too.
             vocabulary.words.emplace_back(
@@ -84,7 +95,7 @@ Vocabulary read_vocabulary(const Storage& storage, const std::string& path, JobC
     // Older tokenizers keep their added tokens in a file of their own.
     if (const std::string added = join_path(parent_path(path), "added_tokens.json");
         base_name(path).starts_with("vocab.") && storage.is_file(added)) {
-        add_json_words(vocabulary, vocabulary_text(storage.file(added), job));
+        add_json_words(vocabulary, text_of(storage.file(added), job, kVocabularyHint));
     }
     while (!vocabulary.words.empty() && vocabulary.words.back().empty()) {
         vocabulary.words.pop_back();
@@ -99,7 +110,7 @@ std::string vocabulary_beside(const Storage& storage, const Checkpoint& checkpoi
     const std::string own =
         storage.is_folder(checkpoint.path) ? checkpoint.path : parent_path(checkpoint.path);
     for (const std::string& folder : {own, parent_path(own)}) {
-        for (const char* name : {"tokenizer.json", "vocab.json", "vocab.txt"}) {
+        for (const char* name : {"tokenizer.json", "vocab.json", "vocab.txt", "assets/vocab.txt"}) {
             try {
                 if (std::string path = join_path(folder, name); storage.is_file(path)) {
                     return path;

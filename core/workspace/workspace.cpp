@@ -15,6 +15,7 @@
 #include "core/model/checkpoint/quantized.h"
 #include "core/remote/object_store.h"
 #include "core/workspace/archived.h"
+#include "core/workspace/run_files.h"
 
 namespace ckptscope {
 namespace {
@@ -343,6 +344,9 @@ RunLog Workspace::read_log(const Run& run, JobContext& job) const {
         if (layout->framework() == run.framework) {
             log.series = layout->read_scalars(*storage_, run, log.findings, job);
         }
+    }
+    if (!log.series.empty()) {
+        std::ranges::copy(run_files_of(*this, run) | std::views::keys, std::back_inserter(log.sources));
     }
     return log;
 }

@@ -227,7 +227,7 @@ void Charts::add_logged(const CurveId& id) {
         line.hue = id.kind == CurveKind::EvalLoss ? std::optional(kEvalLossHue) : std::nullopt;
     }
     for (const Overlay* overlay : overlays_->shown()) {
-        if (const ScalarSeries* series = series_for_curve(overlays_->logged(*overlay), id)) {
+        if (const ScalarSeries* series = series_for_curve(overlays_->log_of(*overlay).series, id)) {
             ChartLine& line = lines.emplace_back(plain);
             line.curve = curve_of(overlay->path, *series);
             line.run = qstr(overlay->title);

@@ -120,6 +120,7 @@ std::vector<std::string> HistoryView::other_sources() const {
     std::vector<std::string> paths;
     for (const Overlay* overlay : overlays_->shown()) {
         std::ranges::copy(overlay->sources, std::back_inserter(paths));
+        std::ranges::copy(overlays_->log_of(*overlay).sources, std::back_inserter(paths));
         if (const Run* run = overlays_->run_of(*overlay)) {
             std::ranges::move(source_paths(*run), std::back_inserter(paths));
         }

@@ -103,14 +103,14 @@ const Run* Overlays::run_of(const Overlay& overlay) const {
     return run ? &*run : nullptr;
 }
 
-const std::vector<ScalarSeries>& Overlays::logged(const Overlay& overlay) const {
-    static const std::vector<ScalarSeries> none;
+const RunLog& Overlays::log_of(const Overlay& overlay) const {
+    static const RunLog none;
     const Run* run = run_of(overlay);
     if (run == nullptr || session_->run() == nullptr || run->unit != session_->run()->unit) {
         return none;
     }
     const OpenItem* item = session_->find_item(overlay.path);
-    return item != nullptr && item->log ? item->log->series : overlay.log.series;
+    return item != nullptr && item->log ? *item->log : overlay.log;
 }
 
 void Overlays::follow_session() {

@@ -49,7 +49,7 @@ public:
     /// Null until it has been read.
     const Run* run_of(const Overlay& overlay) const;
     /// Empty until the log has been read, and if the two runs do not count in the same unit.
-    const std::vector<ScalarSeries>& logged(const Overlay& overlay) const;
+    const RunLog& log_of(const Overlay& overlay) const;
 
 Q_SIGNALS:
     void changed();

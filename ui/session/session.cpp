@@ -291,6 +291,9 @@ std::vector<std::string> Session::shown_sources() const {
     if (run() != nullptr) {
         std::ranges::move(source_paths(*run()), std::back_inserter(paths));
     }
+    if (item_ != nullptr && item_->log) {
+        std::ranges::copy(item_->log->sources, std::back_inserter(paths));
+    }
     return paths;
 }
 

@@ -104,8 +104,7 @@ std::optional<Banner::Notice> fault_notice(Session& session, SavePage& page) {
     const Save* open = session.save_or_increment();
     const Fault* own = open != nullptr ? diagnosis->fault_in(open->name) : nullptr;
     const auto fault = std::ranges::find_if(diagnosis->faults, [&](const Fault& each) {
-        return (!each.is_resolved() || &each == own || each.kind == Fault::Kind::Damaged) &&
-               !is_shown_otherwise(session, each);
+        return (!each.is_past() || &each == own) && !is_shown_otherwise(session, each);
     });
     if (fault == diagnosis->faults.end()) {
         return std::nullopt;

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "core/adapters/merging.h"
 #include "core/analysis/compare/comparison.h"
 #include "core/analysis/compare/table_comparison.h"
 #include "core/analysis/values/row_survey.h"
 #include "core/model/checkpoint/joined_tables.h"
+#include "core/model/checkpoint/lora_names.h"
 #include "core/model/checkpoint/other_values.h"
 #include "core/model/checkpoint/parts.h"
 
@@ -78,6 +80,22 @@ void collect_findings(const std::vector<Rename>& renames, Comparison& result) {
     }
 }
 
+/// An adapter is compared with a whole model as the model that merging the two gives.
+Comparison sides_of(const ComparisonRequest& request) {
+    Comparison sides{.a = request.a, .b = request.b};
+    const bool is_b_adapter = is_an_adapter(*sides.b);
+    const CheckpointPtr& model = is_b_adapter ? sides.a : sides.b;
+    const bool merges = is_an_adapter(*sides.a) != is_b_adapter && lora_layers_in(*model).empty();
+    if (request.main_parts_only || merges) {
+        sides = {.a = main_part(sides.a), .b = main_part(sides.b)};
+    }
+    if (merges) {
+        CheckpointPtr& adapter = is_b_adapter ? sides.b : sides.a;
+        adapter = std::make_shared<const Checkpoint>(merged_model(*model, *adapter));
+    }
+    return {.a = join_tables(sides.a), .b = join_tables(sides.b)};
+}
+
 /// Two saves with equal variables may still differ in what else they store.
 void compare_the_rest(Comparison& result, JobContext& job) {
     if (unlisted_values_differ(*result.a, *result.b, job)) {
@@ -96,8 +114,7 @@ void compare_the_rest(Comparison& result, JobContext& job) {
 }  // namespace
 
 Comparison compare_saves(const ComparisonRequest& request, const Cache& cache, JobContext& job) {
-    Comparison result{.a = join_tables(request.main_parts_only ? main_part(request.a) : request.a),
-                      .b = join_tables(request.main_parts_only ? main_part(request.b) : request.b)};
+    Comparison result = sides_of(request);
     std::vector<Pairing> pairings = pair_variables(*result.a, *result.b, request.renames);
     if (std::optional<Finding> left_out = leave_out_lone_parts(*result.a, *result.b, pairings)) {
         result.findings.push_back(*std::move(left_out));

@@ -12,7 +12,7 @@ namespace {
 /// Hashes each shard's identity and all that the index says about it, so indexes and configs need no identity
 /// of their own. Empty if a shard has no identity.
 std::string fingerprint_of(const Checkpoint& checkpoint) {
-    std::string text;
+    std::string text = checkpoint.computed_with;
     const auto add = [&text](std::uint64_t number) { text += chars_of(bytes_of(number)); };
     const auto add_all = [&add](const std::vector<std::uint64_t>& numbers) {
         add(numbers.size());

@@ -29,13 +29,15 @@ std::set<std::string> names_at(const Checkpoint& checkpoint, const std::vector<s
 
 void apply_patterns(const request::Patterns& patterns, OpenDraft& draft) {
     const Checkpoint& base = *draft.base;
-    const auto& [match, exclude] = patterns.filter;
-    // Throws for a mistyped pattern, which would write what was meant to be left out.
-    std::ignore = select_variables(base, exclude, {});
-    if (!draft.restorations.empty()) {
-        draft.restorations.back().targets = names_at(base, select_targets(base, match, exclude));
-        return;
+    // Each throws for a mistyped pattern, which would write what was meant to be left out.
+    for (std::size_t number = 0; const auto& [match, exclude] : patterns.targets) {
+        OpenRestoration& restoration = draft.restorations.at(number++);
+        const std::set<std::string> excluded = names_at(base, select_variables(base, exclude, {}));
+        restoration.targets = names_at(base, select_targets(base, match, exclude));
+        restoration.rows.unrelated = exclude.empty() ? std::set<std::string>() : excluded;
     }
+    const auto& [match, exclude] = patterns.filter;
+    std::ignore = select_variables(base, exclude, {});
     if (!match.empty()) {
         draft.selected = names_at(base, select_variables(base, match, {}));
     }
@@ -53,11 +55,15 @@ void apply_patterns(const request::Patterns& patterns, OpenDraft& draft) {
 }
 
 /// Slots, scales and tied weights are restored with their weight, which must not overrule the user.
-void require_excluded_untouched(const Preview& preview, const std::vector<std::string>& exclude) {
+void require_excluded_untouched(const Preview& preview, const std::vector<NameFilter>& targets) {
     const Checkpoint& base = *preview.draft.base;
-    const std::vector<std::size_t> others = select_variables(base, {}, exclude);
+    std::vector<std::vector<std::size_t>> allowed;
+    std::ranges::transform(targets, std::back_inserter(allowed), [&base](const NameFilter& filter) {
+        return select_variables(base, {}, filter.exclude);
+    });
     for (const Match& match : preview.matches) {
-        if (match.fit != Match::Fit::Kept && !std::ranges::binary_search(others, match.target)) {
+        if (match.fit != Match::Fit::Kept &&
+            !std::ranges::binary_search(allowed.at(match.restoration), match.target)) {
             throw bad_request("it is excluded, but belongs to a weight that is restored",
                               Hint(Remedy::KeepSlots, "leaves optimizer state as it is") +
                                   "Otherwise exclude that weight too.")
@@ -90,24 +96,29 @@ Plan plan_writing(const Workspace& workspace, const Editor& editor, const reques
     OpenDraft& draft = preview.draft = {Edits(write.draft)};
     const CheckpointPtr base = draft.base =
         open_base(workspace, write.draft.base.path, write.destination, job.quiet());
-    for (const auto& [source, targets, renames, slots, overlap] : write.draft.restorations) {
-        draft.restorations.push_back({open(source), targets, renames, slots, overlap});
+    for (const auto& [source, targets, renames, slots, overlap, rows] : write.draft.restorations) {
+        draft.restorations.push_back({open(source), targets, renames, slots, overlap, rows});
     }
     std::ranges::transform(write.draft.averaged, std::back_inserter(draft.averaged), open);
+    if (write.draft.adapter) {
+        draft.adapter = open(*write.draft.adapter);
+    }
     if (write.patterns) {
         apply_patterns(*write.patterns, draft);
     }
     Proposal proposal = editor.propose(draft, write.destination, job);
     draft = std::move(proposal.draft);
     preview.matches = std::move(proposal.matches);
-    if (std::ranges::count(preview.matches, Match::Fit::Missing, &Match::fit) > 0) {
-        preview.suggestions = suggest_sources(draft, draft.restorations.back());
+    preview.forecast = std::move(proposal.forecast);
+    if (const auto missing = std::ranges::find(preview.matches, Match::Fit::Missing, &Match::fit);
+        missing != preview.matches.end()) {
+        preview.suggestions = suggest_sources(draft, draft.restorations[missing->restoration]);
     }
     if (proposal.refusal) {
         proposal.refusal->raise();
     }
     if (write.patterns) {
-        require_excluded_untouched(preview, write.patterns->filter.exclude);
+        require_excluded_untouched(preview, write.patterns->targets);
     }
     return *std::move(proposal.plan);
 }
@@ -137,7 +148,7 @@ Preview Planning::preview(const Workspace& workspace, const ChangeRequest& reque
 std::vector<Plan> Planning::plans_for(const Workspace& workspace, const ChangeRequest& request,
                                       Preview& preview, JobContext& job) {
     using Plans = std::vector<Plan>;
-    const Editor editor(workspace, health_cache_);
+    const Editor editor(workspace, health_cache_, row_cache_);
     const Archiver archiver(workspace);
     const auto archived = [&](Plans plans, const std::optional<std::string>& archive) {
         if (archive) {

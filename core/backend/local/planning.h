@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/backend/changes.h"
+#include "core/edit/resolve/row_inputs.h"
 #include "core/edit/retention/save_health.h"
 #include "core/workspace/workspace.h"
 
@@ -29,6 +30,7 @@ private:
                         JobContext& job);
 
     std::shared_ptr<HealthCache> health_cache_ = std::make_shared<HealthCache>();
+    std::shared_ptr<RowCache> row_cache_ = std::make_shared<RowCache>();
     std::mutex mutex_;
     /// Keyed by the graph's path and the ending of the new name, which decides the encoding.
     std::map<std::pair<std::string, std::string>, std::shared_ptr<const GraphRewrite>> rewrites_;

@@ -27,6 +27,16 @@ void append(std::vector<Step>& steps, const std::vector<Step>& more) {
     steps.insert(steps.end(), more.begin(), more.end());
 }
 
+void require_writable(const Folder& folder, const std::string& existing, bool adds_a_save) {
+    try {
+        folder.writer().require_writable(existing);
+    } catch (const Error& error) {
+        Problem problem = error.problem();
+        problem.hint = adds_a_save ? Hint(Remedy::Out, "writes the result to another folder") : Hint();
+        throw Error(error.kind(), std::move(problem));
+    }
+}
+
 bool is_any(const Step& /*step*/) {
     return true;
 }
@@ -310,7 +320,7 @@ Plan Planner::finish() && {
     const std::string existing = nearest_folder(folder.storage(), plan_.folder);
     plan_.space = folder.writer().space(existing);
     if (!plan_.is_empty()) {
-        folder.writer().require_writable(existing);
+        require_writable(folder, existing, !added_.empty());
     }
     return std::move(plan_);
 }

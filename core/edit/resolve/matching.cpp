@@ -7,6 +7,7 @@
 #include "core/edit/resolve/partitioning.h"
 #include "core/edit/resolve/restoring.h"
 #include "core/model/checkpoint/joined_tables.h"
+#include "core/model/checkpoint/lora_names.h"
 #include "core/model/checkpoint/pairing.h"
 #include "core/model/checkpoint/summary.h"
 #include "core/model/checkpoint/tied_weights.h"
@@ -65,6 +66,12 @@ public:
             if (const std::optional<std::size_t> index = base_->index_of(name);
                 index && index != base_->manifest) {
                 targets.insert(*index);
+            }
+        }
+        // LoRA's A means nothing with another save's B.
+        for (const auto& [index, layer] : lora_layers_in(*base_)) {
+            if (targets.contains(index)) {
+                targets.insert(layer->begin(), layer->end());
             }
         }
         // A scale means nothing with another save's weight.
@@ -256,13 +263,14 @@ private:
         const Variable& source = source_->variables[*source_index];
         const bool is_whole = common_shape(source, target).has_value();
         const bool is_copied_unread = target.dtype == DType::Opaque;
+        const bool may_differ =
+            restoration_->overlap || restoration_->rows.kind == RowChoice::Kind::ByVocabulary;
         const bool is_keyed = target.table || source.table;
         if (source.dtype != target.dtype || (is_keyed && describe(source) != describe(target)) ||
             source.opaque_type != target.opaque_type ||
-            (is_copied_unread && !has_same_slices(source, target)) || (!is_whole && !restoration_->overlap) ||
+            (is_copied_unread && !has_same_slices(source, target)) || (!is_whole && !may_differ) ||
             !seen_as(source, target)) {
-            return with(Fit::Mismatch, fmt::format("it is {} in {}, and {} in {}", describe(target),
-                                                   base_->name, describe(source), source_->name));
+            return with(Fit::Mismatch, mismatch_text(*base_, target, *source_, source));
         }
         if (source.is_packed != target.is_packed) {
             return with(Fit::Mismatch, fmt::format("it is quantized with scales only in {}",
@@ -281,8 +289,7 @@ private:
         }
         const bool is_partitioned =
             is_partitioned_table(*base_, target) || is_partitioned_table(*source_, source);
-        if (!draft_->ids && is_partitioned &&
-            (restoration_->overlap || source.pieces.size() != target.pieces.size())) {
+        if (!draft_->ids && is_partitioned && (may_differ || source.pieces.size() != target.pieces.size())) {
             return with(Fit::NeedsIds, "it is partitioned, so its rows may not be in the order of their ids");
         }
         if (is_whole) {
@@ -312,6 +319,9 @@ private:
 
 Hint hint_for(const OpenDraft& draft, const Match& match) {
     const OpenRestoration& restoration = draft.restorations[match.restoration];
+    if (!match.hint.empty()) {
+        return match.hint;
+    }
     if (match.fit == Fit::NeedsIds) {
         return ids_hint();
     }
@@ -336,6 +346,7 @@ Hint hint_for(const OpenDraft& draft, const Match& match) {
     const bool could_overlap =
         match.fit == Fit::Mismatch && !restoration.overlap && !draft.base->variables[match.target].table &&
         !draft.base->variables[match.target].has_scale() &&
+        restoration.source->variables[*match.source].shape != draft.base->variables[match.target].shape &&
         restoration.source->variables[*match.source].dtype == draft.base->variables[match.target].dtype;
     return could_overlap ? Hint(Remedy::Overlap, "copies the common part") : "";
 }
@@ -353,6 +364,31 @@ std::optional<Variable> seen_as(const Variable& source, const Variable& target) 
         return reshaped(source, {source.count()});
     }
     return source.shape.size() == target.shape.size() ? std::optional(source) : std::nullopt;
+}
+
+std::optional<std::pair<Variable, Variable>> with_rows(const Variable& target, const Variable& source,
+                                                       std::optional<std::uint64_t> width) {
+    Variable own = target;
+    Shape shape =
+        source.shape_is_known && source.shape.size() > 1 ? source.shape : Shape{1, width.value_or(0)};
+    shape[0] = 1;
+    if (const std::uint64_t row = element_count(shape);
+        !target.shape_is_known && target.pieces.size() == 1 && row > 0 && target.count() % row == 0) {
+        shape[0] = target.count() / row;
+        own = reshaped(target, shape);
+        own.shape_is_known = true;
+    }
+    std::optional<Variable> other = seen_as(source, own);
+    if (!other || other->shape.size() != own.shape.size()) {
+        return std::nullopt;
+    }
+    return std::pair(std::move(own), *std::move(other));
+}
+
+std::string mismatch_text(const Checkpoint& base, const Variable& target, const Checkpoint& source,
+                          const Variable& found) {
+    return fmt::format("it is {} in {}, and {} in {}", describe(target), base.name, describe(found),
+                       source.name);
 }
 
 bool has_same_slices(const Variable& a, const Variable& b) {

@@ -150,6 +150,9 @@ private:
     }
 
     void take_whole_pools() {
+        if (restoration_->rows.kind == RowChoice::Kind::NotFinite) {
+            return;  // Each weight has its own rows, so it does matter whose state is whose.
+        }
         std::erase_if(base_->pools, [this](const StatePool& pool) {
             const bool is_whole =
                 std::ranges::all_of(pool.weights, std::bind_front(&StateMatcher::is_restored, this));

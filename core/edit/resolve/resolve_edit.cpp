@@ -7,6 +7,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/edit/resolve/adapter_edits.h"
 #include "core/edit/resolve/cast_and_average.h"
 #include "core/edit/resolve/part_edits.h"
 #include "core/edit/resolve/partitioning.h"
@@ -138,7 +139,7 @@ void require_undamaged(const OpenDraft& draft, const std::vector<Match>& matches
     const Checkpoint& base = *draft.base;
     std::set<std::size_t> damaged = damaged_variables(base, base.findings);
     for (const Match& match : matches) {
-        if (match.fit == Match::Fit::Whole || (match.fit == Match::Fit::Zeroed && !match.source)) {
+        if (match.replaces_all()) {
             damaged.erase(match.target);
         }
     }
@@ -327,6 +328,13 @@ void require_tables_storable(const ResolvedEdit& resolved, const FormatInfo& for
     }
 }
 
+/// A replayed increment reads its own files too, but its run saves in as many shards as its base has.
+std::uint64_t shard_count_of(const Checkpoint& checkpoint) {
+    return static_cast<std::uint64_t>(std::ranges::count_if(checkpoint.shards, [&](const FilePtr& shard) {
+        return shard->path().starts_with(checkpoint.base_path);
+    }));
+}
+
 /// Balances the shards: the largest piece first, each to the currently smallest shard.
 void spread(ResolvedEdit& resolved) {
     std::vector<std::pair<std::uint64_t, ResolvedEdit::ShardPosition*>> pieces;
@@ -355,6 +363,9 @@ std::vector<CheckpointPtr> checkpoints_of(const OpenDraft& draft) {
     std::vector<CheckpointPtr> read = {draft.base};
     std::ranges::transform(draft.restorations, std::back_inserter(read), &OpenRestoration::source);
     std::ranges::copy(draft.averaged, std::back_inserter(read));
+    if (draft.adapter) {
+        read.push_back(*draft.adapter);
+    }
     return read;
 }
 
@@ -372,7 +383,7 @@ ResolvedEdit resolve_edit(const OpenDraft& draft, const std::vector<Match>& matc
     ResolvedEdit resolved{
         .base = draft.base,
         .items = kept_items(draft, keeps_shards, remarks),
-        .shard_count = draft.shards.value_or(keeps_shards ? main_part(*draft.base).shards.size() : 1),
+        .shard_count = draft.shards.value_or(keeps_shards ? shard_count_of(main_part(*draft.base)) : 1),
         .is_resharded = draft.shards.has_value(),
         .strips_optimizer = draft.strips_optimizer};
     require_undamaged(draft, matches, resolved.items);
@@ -382,6 +393,7 @@ ResolvedEdit resolve_edit(const OpenDraft& draft, const std::vector<Match>& matc
             apply_match(draft, match, *item, remarks);
         }
     }
+    merge_adapter(draft, force, resolved, cache, remarks, job);
     blend(draft, resolved, cache, remarks, job);
     partition_all(draft, resolved.items, remarks);
     require_tables_storable(resolved, format);

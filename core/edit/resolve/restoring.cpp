@@ -39,6 +39,18 @@ bool is_an_accumulator(const Match& match) {
            label == "accumulator";
 }
 
+/// Reads the restored rows among the others only if NaN or Inf may be left.
+Outcome<Statistics> tally_of_result(Match& match, RowChoice::Kind kind, const Outcome<Statistics>& before,
+                                    JobContext& job) {
+    const bool keeps_some = match.not_finite_before > 0 && kind != RowChoice::Kind::NotFinite;
+    if (before.failure || (!keeps_some && match.not_finite_in_source == 0)) {
+        return {.failure = before.failure};
+    }
+    const Statistics after = statistics_of(*match.result, job.quiet());
+    match.not_finite_after = after.not_finite();
+    return {.value = after};
+}
+
 /// The statistics of the base's variables after the restore. Also sets each match's `not_finite_before` and
 /// `not_finite_in_source`.
 Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
@@ -69,8 +81,9 @@ Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, const
                 match->fit = Fit::Damaged;
                 match->remark = fmt::format("it is damaged in {}: {}",
                                             draft.restorations[number].source->name, source.failure->cause);
-            } else if (match->fit == Fit::Whole || match->not_finite_in_source > 0 ||
-                       (match->fit == Fit::Zeroed && !match->source)) {
+            } else if (match->result) {
+                target = tally_of_result(*match, draft.restorations[number].rows.kind, target, job);
+            } else if (match->replaces_all() || match->not_finite_in_source > 0) {
                 target = source;
             }
         }
@@ -122,6 +135,10 @@ void apply_match(const OpenDraft& draft, const Match& match, ResolvedEdit::Item&
         remarks.notes.push_back(note);
     }
     if (target.table) {
+        return;
+    }
+    if (match.result) {
+        target.pieces = match.result->pieces;
         return;
     }
     const auto reset = [&match](Piece& piece) { piece = {.box = piece.box, .source = fresh_slot(match)}; };

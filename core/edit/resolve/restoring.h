@@ -17,16 +17,6 @@ void require_fitting(const OpenDraft& draft, const std::vector<Match>& matches);
 /// Suggests rename rules for the variables to restore that were not found in the source checkpoint.
 std::vector<Rename> suggest_sources(const OpenDraft& draft, const OpenRestoration& restoration);
 
-/// Predicts whether the checkpoint written from a draft would hold NaN or Inf.
-struct NotFiniteForecast {
-    /// The variables that would hold NaN or Inf.
-    std::vector<std::string> not_finite;
-    /// False if some variables could not be read.
-    bool is_all_read = true;
-
-    bool is_clean() const { return not_finite.empty() && is_all_read; }
-};
-
 /// Counts NaN and Inf in the base and the sources, using cached results if possible. Stores the counts in
 /// `matches`, and marks a match as refused if its source fails its checksum.
 NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,

@@ -60,6 +60,10 @@ public:
         if (match.fit == Match::Fit::Kept) {
             return;
         }
+        if (match.result) {
+            set(*item->second, *match.result->table);
+            return;
+        }
         KeyedTable table =
             match.fit == Match::Fit::Zeroed
                 ? filled(present(own.slot_of), fresh_slot(match))

@@ -173,6 +173,8 @@ struct CheckpointFiles {
     std::vector<Extent> unlisted;
     /// Text that came with the save, such as configs. It is shown and never run.
     std::vector<FilePtr> documents;
+    /// What else decides the values, if they are computed from the shards: a merged adapter's config.
+    std::string computed_with;
 };
 
 /// The index of one save. It holds no values and no open file, and is not changed once it has been read.

@@ -47,6 +47,17 @@ std::optional<std::string> Rename::apply(std::string_view name) const {
                                                 : std::nullopt;
 }
 
+std::string Rename::as_regex() const {
+    if (pattern_) {
+        return text();
+    }
+    std::string rewrite = to_;
+    RE2::GlobalReplace(&rewrite, R"(\\)", R"(\\\\)");
+    return separator_ ? fmt::format(R"(^{}($|{})={}\1)", RE2::QuoteMeta(from_),
+                                    RE2::QuoteMeta(std::string(1, *separator_)), rewrite)
+                      : fmt::format("^{}={}", RE2::QuoteMeta(from_), rewrite);
+}
+
 std::string renamed(const std::vector<Rename>& rules, std::string_view name) {
     for (const Rename& rule : rules) {
         if (std::optional<std::string> result = rule.apply(name)) {

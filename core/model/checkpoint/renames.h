@@ -31,6 +31,12 @@ public:
     const std::string& from() const { return from_; }
     const std::string& to() const { return to_; }
     std::string text() const { return from_ + "=" + to_; }
+    /// Whether `parse_prefix(text())` gives this rule back.
+    bool is_a_plain_prefix() const {
+        return !pattern_ && !separator_ && from_.find('=') == std::string::npos;
+    }
+    /// The same rule, as `parse_regex` takes it.
+    std::string as_regex() const;
 
 private:
     std::string from_;

@@ -22,7 +22,34 @@ std::string as_byte_level(std::string_view word) {
     return spelt;
 }
 
+std::uint64_t most_padded(std::uint64_t words) {
+    return words + std::max<std::uint64_t>(words / 50, words < 1000 ? 63 : 512);
+}
+
 }  // namespace
+
+WordRole word_role_of(const Variable& variable) {
+    static const RE2 unrelated(R"((?i)(^|[^a-z])pos|position|wpe|token_type|segment|patch)", RE2::Latin1);
+    static const RE2 output(
+        R"((?i)lm_head|predictions|logits|softmax|unembed|embed_out|out(put)?_(emb|layer|proj)|)"
+        R"((^|[./])(head|out|output|decoder|generator)([./](weight|kernel|bias|w_0|b_0))?$)",
+        RE2::Latin1);
+    static const RE2 embedding(R"((?i)emb|wte|vocab|word|tok|shared)", RE2::Latin1);
+    const std::string& name = variable.display_name();
+    if (RE2::PartialMatch(name, unrelated)) {
+        return WordRole::Unrelated;
+    }
+    if (RE2::PartialMatch(name, output)) {
+        return WordRole::Output;
+    }
+    return RE2::PartialMatch(name, embedding) ? WordRole::Embedding : WordRole::Unknown;
+}
+
+bool Vocabulary::has_length(std::uint64_t rows) const {
+    // Tables are padded to a multiple of 8 or more, for speed.
+    return rows == words.size() ||
+           (is_a_tokenizer && rows > words.size() && rows <= most_padded(words.size()) && rows % 8 == 0);
+}
 
 std::optional<std::int64_t> Vocabulary::row_of(std::string_view word) const {
     const std::string bare(word.substr(word.starts_with(' ') ? 1 : 0));
@@ -36,15 +63,10 @@ std::optional<std::int64_t> Vocabulary::row_of(std::string_view word) const {
 }
 
 bool Vocabulary::fits(const Variable& variable) const {
-    static const RE2 of_words(
-        R"((?i)emb|wte|lm_head|vocab|word|tok|shared|predictions|(^|[./])(head|output|decoder)([./]weight|[./]bias)?$)",
-        RE2::Latin1);
-    static const RE2 of_others(R"((?i)pos|wpe|token_type|segment|patch)", RE2::Latin1);
-    const std::uint64_t most =
-        words.size() + std::max<std::uint64_t>(words.size() / 50, words.size() < 1000 ? 63 : 512);
+    const WordRole role = word_role_of(variable);
     return !variable.table && !variable.shape.empty() && variable.shape[0] >= words.size() &&
-           variable.shape[0] <= most && RE2::PartialMatch(variable.display_name(), of_words) &&
-           !RE2::PartialMatch(variable.display_name(), of_others);
+           variable.shape[0] <= most_padded(words.size()) &&
+           (role == WordRole::Embedding || role == WordRole::Output);
 }
 
 }  // namespace ckptscope

@@ -9,7 +9,16 @@ struct Vocabulary {
     std::string path;
     /// By id, as the file spells them. An id that the file skips has an empty word.
     std::vector<std::string> words;
+    /// The file gives each word's id, as JSON does, and does not just list the words.
+    bool states_ids = false;
+    /// It is a tokenizer's, whose ids start at row 0. Other lists may leave out rows, such as those for
+    /// unknown words, at either end.
+    bool is_a_tokenizer = false;
 
+    /// In a list, a blank line is a word too: Keras pads with it.
+    bool has_word(std::size_t id) const { return id < words.size() && !(states_ids && words[id].empty()); }
+    /// Whether an axis of this length has one row for each word, and at most some padding after them.
+    bool has_length(std::uint64_t rows) const;
     /// Empty if the row has no word.
     std::string_view label(std::int64_t row) const {
         return row >= 0 && row < std::ssize(words) ? std::string_view(words[static_cast<std::size_t>(row)])
@@ -21,6 +30,11 @@ struct Vocabulary {
     /// often padded to a round size.
     bool fits(const Variable& variable) const;
 };
+
+/// What a variable's name suggests about its relation to a vocabulary.
+enum class WordRole : std::uint8_t { Unknown, Embedding, Output, Unrelated };
+
+WordRole word_role_of(const Variable& variable);
 
 using VocabularyPtr = std::shared_ptr<const Vocabulary>;
 

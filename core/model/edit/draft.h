@@ -26,6 +26,32 @@ struct CheckpointName {
     std::string name;
 };
 
+/// Which rows of its variables a restoration takes. Their optimizer slots get the same rows.
+struct RowChoice {
+    enum class Kind : std::uint8_t {
+        All,
+        /// The rows with NaN or Inf in the variable or in one of its slots.
+        NotFinite,
+        Listed,
+        /// Each word's row goes from its place in the source to its place in the base.
+        ByVocabulary,
+    };
+
+    Kind kind = Kind::All;
+    /// As typed: "3,17,100:200", or "@" and a file's path. The numbers are keys in a keyed table, ids if the
+    /// draft has `ids`, and otherwise rows.
+    std::string list;
+    /// The paths of the source's vocabulary and of the base's.
+    std::string vocabulary_from;
+    std::string vocabulary_to;
+    /// Variables that have the vocabulary's size, but are not indexed by it.
+    std::set<std::string> unrelated;
+    /// The number of values in a row, for variables whose shape was not saved.
+    std::optional<std::uint64_t> width;
+
+    bool operator==(const RowChoice&) const = default;
+};
+
 /// Variables of the base that take their values from another checkpoint.
 template <typename CheckpointRef>
 struct RestorationFrom {
@@ -37,6 +63,7 @@ struct RestorationFrom {
     Slots slots = Slots::With;
     /// Where shapes differ, copy the common part and keep the base's values elsewhere.
     bool overlap = false;
+    RowChoice rows;
 };
 
 /// The edits that need no other checkpoint. They go by the stored names of the base.
@@ -71,6 +98,8 @@ struct DraftOf : Edits {
     std::vector<RestorationFrom<CheckpointRef>> restorations;
     /// Floats become their mean over the base and these.
     std::vector<CheckpointRef> averaged;
+    /// A LoRA adapter to merge into the base.
+    std::optional<CheckpointRef> adapter;
 };
 
 /// What the user asks for. Its checkpoints are reopened for each plan, so no plan uses a stale index.

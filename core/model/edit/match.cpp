@@ -8,14 +8,25 @@
 
 namespace ckptscope {
 
+void Match::refuse(Fit why, std::string phrase, Hint advice) {
+    fit = why;
+    remark = std::move(phrase);
+    hint = std::move(advice);
+    result = nullptr;
+}
+
 std::string Match::verdict() const {
-    constexpr std::array<std::string_view, 4> kWords = {"Fits", "Overlaps", "Stays as it is", "Set to zero"};
+    constexpr std::array<std::string_view, 5> kWords = {"Fits", "Overlaps", "Fits", "Stays as it is",
+                                                        "Set to zero"};
     if (is_refused()) {
         return "Refused: " + remark;
     }
-    std::string text(kWords.at(static_cast<std::size_t>(fit)));
+    std::string text = words ? words->text() : std::string(kWords.at(static_cast<std::size_t>(fit)));
     text += remark.empty() ? "" : ", " + remark;
-    if (not_finite_in_source > 0) {
+    if (result && not_finite_after > 0) {
+        return fmt::format("{}, leaves {} NaN or Inf", text, grouped(not_finite_after));
+    }
+    if (!result && not_finite_in_source > 0) {
         return fmt::format("{}, brings {} NaN or Inf", text, grouped(not_finite_in_source));
     }
     return not_finite_before > 0 && fit != Match::Fit::Overlap
@@ -24,9 +35,18 @@ std::string Match::verdict() const {
                : text;
 }
 
+std::string NotFiniteForecast::text() const {
+    if (!not_finite.empty()) {
+        return fmt::format("The result holds NaN or Inf, in {}.", listed(not_finite));
+    }
+    return is_all_read ? "The result holds no NaN or Inf."
+                       : "Not all of the result could be read, so it may still hold NaN or Inf.";
+}
+
 std::string_view name_of(Match::Fit fit) {
-    constexpr std::array<std::string_view, 9> kNames = {
-        "fits", "overlaps", "kept", "zeroed", "missing", "mismatch", "damaged", "needs_ids", "unmatched"};
+    constexpr auto kNames = std::to_array<std::string_view>({"fits", "overlaps", "rows", "kept", "zeroed",
+                                                             "missing", "mismatch", "damaged", "needs_ids",
+                                                             "unmatched", "other_vocabulary", "undecided"});
     return kNames.at(static_cast<std::size_t>(fit));
 }
 

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include "core/model/edit/word_moves.h"
 
 namespace ckptscope {
 
@@ -13,7 +10,9 @@ struct Match {
         Whole,
         /// The common part is copied.
         Overlap,
-        /// A slot that stays as it is.
+        /// The chosen rows are copied.
+        Rows,
+        /// It stays as it is: a slot, or a variable that has none of the chosen rows.
         Kept,
         Zeroed,
         // The rest are refusals.
@@ -23,6 +22,11 @@ struct Match {
         NeedsIds,
         /// Its optimizer state, or a copy of it, cannot be found, and would stay as it is.
         Unmatched,
+        /// The two saves carry different vocabularies, so its rows would go to other words.
+        OtherVocabulary,
+        /// It has the vocabulary's size, and nothing shows whether it is indexed by it. The user must name
+        /// it, or list it in `RowChoice::unrelated`.
+        Undecided,
     };
 
     /// Indexes `Draft::restorations`.
@@ -38,11 +42,35 @@ struct Match {
     /// The number of NaN and Inf values in the target now, and in its source. Set by `count_not_finite`.
     std::uint64_t not_finite_before = 0;
     std::uint64_t not_finite_in_source = 0;
+    /// What to try, if it is refused.
+    Hint hint;
+
+    // These are set only where some rows are restored or zeroed.
+    /// The target with those rows replaced.
+    std::shared_ptr<const Variable> result;
+    std::uint64_t rows = 0;
+    std::optional<WordCounts> words;
+    /// The number of NaN and Inf values in `result`. Set by `count_not_finite`.
+    std::uint64_t not_finite_after = 0;
 
     bool is_refused() const { return fit >= Fit::Missing; }
-    bool reads_source() const { return fit == Fit::Whole || fit == Fit::Overlap; }
+    bool reads_source() const { return fit <= Fit::Rows; }
+    bool replaces_all() const { return fit == Fit::Whole || (fit == Fit::Zeroed && !source && !result); }
+    void refuse(Fit why, std::string phrase, Hint advice = {});
     /// For a table: "Fits, clears 2,368 NaN".
     std::string verdict() const;
+};
+
+/// Whether the checkpoint that is written from a draft would hold NaN or Inf.
+struct NotFiniteForecast {
+    /// The variables that would, by their display names.
+    std::vector<std::string> not_finite;
+    /// False if some variables could not be read.
+    bool is_all_read = true;
+
+    bool is_clean() const { return not_finite.empty() && is_all_read; }
+    /// One sentence, which a plan repeats among its notes or warnings.
+    std::string text() const;
 };
 
 /// The id in scripted output, such as "fits" or "needs_ids".

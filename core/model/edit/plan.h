@@ -107,6 +107,8 @@ struct PlanHeader : Remarks {
     std::vector<Verdict> verdicts;
     /// The path that opens the checkpoint that it writes.
     std::string written;
+    /// The step of that checkpoint, if it is a run's next save.
+    std::optional<std::uint64_t> step;
     /// The save that the framework resumes from, before and after.
     std::optional<std::string> resumed_before;
     std::optional<std::string> resumed_after;

@@ -26,9 +26,7 @@ Diagnosis::Verdict Diagnosis::verdict() const {
 }
 
 const Fault* Diagnosis::main_fault() const {
-    const auto found = std::ranges::find_if(faults, [](const Fault& fault) {
-        return !fault.is_resolved() || fault.kind == Fault::Kind::Damaged;
-    });
+    const auto found = std::ranges::find_if(faults, [](const Fault& fault) { return !fault.is_past(); });
     return found != faults.end() ? &*found : nullptr;
 }
 

@@ -10,8 +10,8 @@ std::string RowSurvey::not_finite_text(std::size_t most_bands) const {
     std::vector<std::string> parts;
     std::uint64_t named = 0;
     for (const Band& band : std::span(not_finite).first(std::min(not_finite.size(), most_bands))) {
-        parts.push_back(grouped(band.first) +
-                        (band.count > 1 ? " – " + grouped(band.first + band.count - 1) : ""));
+        parts.push_back(band.count > 1 ? fmt::format("{}–{}", band.first, band.first + band.count - 1)
+                                       : std::to_string(band.first));
         named += band.count;
     }
     if (named < not_finite_rows) {

@@ -27,7 +27,7 @@ struct RowSurvey {
     std::vector<Band> not_finite;
     std::uint64_t not_finite_rows = 0;
 
-    /// Example: "3, 10 – 12 and 40 more"
+    /// Example: "3, 10–12, 4242 and 40 more". Without thousands separators, so that it reads as a list.
     std::string not_finite_text(std::size_t most_bands = 4) const;
 };
 

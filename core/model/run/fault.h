@@ -40,6 +40,8 @@ struct Fault {
     std::string label;
 
     bool is_resolved() const { return !resolved_by.empty(); }
+    /// Nothing is left to do about it. A damaged save stays damaged, even if later ones are sound.
+    bool is_past() const { return is_resolved() && kind != Kind::Damaged; }
     /// Only a comparison with earlier saves shows it, so deleting those hides it.
     bool needs_history() const { return kind >= Kind::Divergence; }
 };

@@ -139,6 +139,8 @@ struct ScalarSeries {
 struct RunLog {
     std::vector<ScalarSeries> series;
     Findings findings;
+    /// The files that the series may come from. They may be more private than the saves.
+    std::vector<std::string> sources;
 };
 
 /// How a framework finds the save to resume from.

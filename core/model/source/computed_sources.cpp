@@ -74,23 +74,9 @@ private:
     Values values_;
 };
 
-/// The largest box within `bounds` that starts at the row-major position `first` and covers at most `count`
-/// contiguous elements.
-Box next_box(const Box& bounds, std::uint64_t first, std::uint64_t count) {
-    Box box{.start = unflatten(first, bounds.shape), .shape = Shape(bounds.rank(), 1)};
-    for (std::size_t axis = bounds.rank(); axis-- > 0;) {
-        box.shape[axis] = std::min(bounds.shape[axis] - box.start[axis], count / box.count());
-        if (box.shape[axis] != bounds.shape[axis]) {
-            break;
-        }
-    }
-    std::ranges::transform(box.start, bounds.start, box.start.begin(), std::plus());
-    return box;
-}
-
-Box with_rows(Box box, std::uint64_t first, std::uint64_t count) {
-    box.start[0] = first;
-    box.shape[0] = count;
+Box with_range(Box box, std::size_t axis, std::uint64_t first, std::uint64_t count) {
+    box.start[axis] = first;
+    box.shape[axis] = count;
     return box;
 }
 
@@ -115,8 +101,9 @@ public:
             } else {
                 result_.resize(box.count());
             }
-            transfer_->dealing.parts > 1 || transfer_->from_strategy.parts > 1 ? take_by_id(box)
-                                                                               : take_in_place(box);
+            transfer_->source_id || transfer_->dealing.parts > 1 || transfer_->from_strategy.parts > 1
+                ? take_by_id(box)
+                : take_in_place(box);
             out.copy(at + done, result_, 0, result_.size());
         }
     }
@@ -134,33 +121,51 @@ private:
         }
     }
 
-    void take_by_id(const Box& box) {
-        const Box one_row = with_rows(box, 0, 1);
-        const std::optional<Box> shared = intersection(one_row, Box::whole(transfer_->from.shape));
-        if (!shared) {
-            return;
-        }
-        std::vector<ElementRange> in_a_row;
-        for_each_range(*shared, *shared, one_row,
-                       [&](const ElementRange& range) { in_a_row.push_back(range); });
+    /// Sorted by source row.
+    std::vector<RowPair> rows_for(const Box& box) const {
         std::vector<RowPair> rows;
-        for (std::uint64_t row = 0; row < box.shape[0]; ++row) {
-            if (const std::uint64_t id = transfer_->dealing.id_of(box.start[0] + row);
-                id < transfer_->from_strategy.rows) {
-                rows.emplace_back(transfer_->from_strategy.row_of(id), row);
+        for (std::uint64_t row = 0; row < box.shape[transfer_->axis]; ++row) {
+            const std::uint64_t id = transfer_->dealing.id_of(box.start[transfer_->axis] + row);
+            const std::optional<std::uint64_t> source = transfer_->source_id ? transfer_->source_id(id) : id;
+            if (source && *source < transfer_->from_strategy.rows) {
+                rows.emplace_back(transfer_->from_strategy.row_of(*source), row);
             }
         }
         std::ranges::sort(rows);
-        const std::uint64_t width = shared->count();
-        const std::uint64_t target_width = one_row.count();
+        return rows;
+    }
+
+    void take_by_id(const Box& box) {
+        const std::size_t axis = transfer_->axis;
+        const std::optional<Box> shared =
+            intersection(with_range(box, axis, 0, 1), Box::whole(transfer_->from.shape));
+        if (!shared) {
+            return;
+        }
+        // A row along a later axis is scattered: it has a stretch for each index on the earlier axes.
+        Box stretch = *shared;
+        Box target_stretch = with_range(box, axis, 0, 1);
+        std::fill_n(stretch.shape.begin(), axis, 1);
+        std::fill_n(target_stretch.shape.begin(), axis, 1);
+        std::vector<ElementRange> in_a_stretch;
+        for_each_range(stretch, stretch, target_stretch,
+                       [&](const ElementRange& range) { in_a_stretch.push_back(range); });
+        const std::uint64_t width = stretch.count();
+        const std::uint64_t target_width = target_stretch.count();
+        const std::uint64_t stretches = shared->count() / width;
+        const std::vector<RowPair> rows = rows_for(box);
         for (std::span<const RowPair> left = rows; !left.empty();) {
-            const std::span<const RowPair> batch = left.first(close_together(left, width));
-            from_.read(with_rows(*shared, batch.front().first, batch.back().first - batch.front().first + 1),
-                       fetched_);
-            for (const auto& [source_row, row] : batch) {
-                for (const ElementRange& range : in_a_row) {
-                    result_.copy((row * target_width) + range.target, fetched_,
-                                 ((source_row - batch.front().first) * width) + range.source, range.count);
+            const std::span<const RowPair> batch = left.first(close_together(left, width * stretches));
+            const std::uint64_t first = batch.front().first;
+            const std::uint64_t fetched_rows = batch.back().first - first + 1;
+            from_.read(with_range(*shared, axis, first, fetched_rows), fetched_);
+            for (std::uint64_t outer = 0; outer < stretches; ++outer) {
+                for (const auto& [source_row, row] : batch) {
+                    const std::uint64_t to = ((outer * box.shape[axis]) + row) * target_width;
+                    const std::uint64_t from = ((outer * fetched_rows) + source_row - first) * width;
+                    for (const ElementRange& range : in_a_stretch) {
+                        result_.copy(to + range.target, fetched_, from + range.source, range.count);
+                    }
                 }
             }
             left = left.subspan(batch.size());
@@ -225,19 +230,19 @@ private:
 };
 
 /// One box of the values that a `Reader` computes.
-template <typename Reader, typename KeySelection>
+template <typename Reader, typename Inputs>
 class ComputedSource final : public Source {
 public:
-    ComputedSource(std::shared_ptr<const KeySelection> key_selection, Box box)
-        : key_selection_(std::move(key_selection)), box_(std::move(box)) {}
+    ComputedSource(std::shared_ptr<const Inputs> inputs, Box box)
+        : inputs_(std::move(inputs)), box_(std::move(box)) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<Reader>(*key_selection_, box_, context);
+        return std::make_unique<Reader>(*inputs_, box_, context);
     }
     std::vector<Extent> extents() const override { return {}; }
 
 private:
-    std::shared_ptr<const KeySelection> key_selection_;
+    std::shared_ptr<const Inputs> inputs_;
     Box box_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/model/checkpoint/variable.h"
 
 // Sources whose elements are computed, rather than read directly from a file.
@@ -37,6 +39,11 @@ struct Transfer {
     PartitionStrategy dealing;
     /// Supplies the elements that `from` lacks. Needed only if it lacks some.
     std::optional<Variable> rest;
+    /// The axis that ids index.
+    std::size_t axis = 0;
+    /// Gives the id in `from` whose row an id gets, or nothing if `rest` supplies it. If this is empty, each
+    /// id gets its own row.
+    std::function<std::optional<std::uint64_t>(std::uint64_t id)> source_id;
 };
 
 /// One box of a transfer. Every piece that it reads from is checked in full first.

@@ -150,6 +150,18 @@ Box Chunks::operator[](std::uint64_t chunk) const {
     return part;
 }
 
+Box next_box(const Box& bounds, std::uint64_t first, std::uint64_t count) {
+    Box box{.start = unflatten(first, bounds.shape), .shape = Shape(bounds.rank(), 1)};
+    for (std::size_t axis = bounds.rank(); axis-- > 0;) {
+        box.shape[axis] = std::min(bounds.shape[axis] - box.start[axis], count / box.count());
+        if (box.shape[axis] != bounds.shape[axis]) {
+            break;
+        }
+    }
+    std::ranges::transform(box.start, bounds.start, box.start.begin(), std::plus());
+    return box;
+}
+
 void for_each_range(const Box& part, const Box& source, const Box& target,
                     const std::function<void(const ElementRange&)>& visit) {
     // A contiguous range covers the inner axes where all three boxes have equal lengths, and one more axis.

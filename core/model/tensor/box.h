@@ -63,6 +63,10 @@ private:
     std::uint64_t size_ = 1;
 };
 
+/// The largest box within `bounds` that starts at the row-major position `first` and covers at most `count`
+/// contiguous elements.
+Box next_box(const Box& bounds, std::uint64_t first, std::uint64_t count);
+
 /// Elements that are consecutive both in a source box and in a target box.
 struct ElementRange {
     std::uint64_t source = 0;
