@@ -46,6 +46,11 @@ TEST_F(Increments, AnEditUnderTheLiveOneIsRefusedAndBothRemediesWork) {
     EXPECT_EQ(stored_rows(open(run.root()), "emb", 2), rows_of({1, 2}, 10));
 }
 
+TEST_F(Increments, AReplayedOneIsWrittenInAsManyShardsAsItsBase) {
+    change({"save", increment_in(run, 25), "--out", out / "whole"});
+    EXPECT_EQ(open(out / "whole").shards.size(), open(run / "model-20").shards.size());
+}
+
 TEST_F(Increments, ARestoreIntoTheRunKeepsTheLiveOnesUpdatesOfAllElse) {
     change(
         {"restore", run.root(), "--from", run / "model-10", "--match", "global_step", "--into", run.root()});

@@ -45,9 +45,10 @@ TEST_F(Restoring, SlotsComeAlongStayOrAreZeroed) {
 TEST_F(Restoring, TheTableIsInTheJson) {
     write_save(run, 30, NAN);
     const nlohmann::json answer = cli(from(run / "model-10", {"--match", "w", "--json"})).parsed();
-    EXPECT_EQ(answer["variables"][1],
-              R"({"name": "w/Adam", "source": "w/Adam", "slot": "Adam", "verdict": "fits",
-                                          "nonfinite_before": 1, "nonfinite_in_source": 0})"_json);
+    nlohmann::json slot = R"({"name": "w/Adam", "source": "w/Adam", "slot": "Adam", "verdict": "fits",
+                              "nonfinite_before": 1, "nonfinite_in_source": 0, "rows": null})"_json;
+    slot["from"] = run / "model-10";
+    EXPECT_EQ(answer["variables"][1], slot);
     EXPECT_EQ(answer["plans"][0]["warnings"], R"(["The result holds NaN or Inf, in b."])"_json);
     EXPECT_THAT(change(from(run / "model-10", {"--match", "*"})), HasSubstr("The result holds no NaN"));
 }

@@ -101,6 +101,12 @@ def some_key(prefix: Path) -> int:
     return int(keys[len(keys) // 2])
 
 
+def list_keys(prefix: Path, path: Path) -> None:
+    np.savetxt(
+        path, np.concatenate([read_columns(prefix, part, "keys")[0][::10] for part in range(PARTS)]), "%d"
+    )
+
+
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--keys", type=int, default=50_000_000)
@@ -134,6 +140,10 @@ def main() -> None:
     print_beside_peer("`verify`", ours("verify", earlier)[0])
     repartition = ("save", earlier, "--partition", f"{NAME}=5", "--out", out / "model")
     print_beside_peer("`save --partition`, 8 parts to 5", ours(*repartition)[0])
+    listed = folder / "keys.txt"
+    apart(list_keys, earlier, listed)
+    restore = ("restore", later, "--from", earlier, "--match", NAME, "--rows", f"@{listed}")
+    print_beside_peer("`restore` one key in ten", ours(*restore, "--out", out / "model")[0])
     remove(out)
     if diff_cost.peak_mib >= MOST_MIB:
         raise SystemExit(f"`diff` took {diff_cost.peak_mib:.0f} MiB, and must stay under {MOST_MIB}")

@@ -133,6 +133,21 @@ class DeepRec(OracleTest):
                 for declared in (parts, 5):
                     self.assert_same(restored(new, graph(**{table: declared})), expected)
 
+    def test_listed_keys_become_as_in_the_source(self):
+        """Among them are keys that only one save has admitted, or has filtered, or has at all."""
+        source = full_prefix(write_run(self.folder(), item_parts=2), 100)
+        listed = self.folder() / "keys.txt"
+        np.savetxt(listed, KEYS[::2], fmt="%d")
+        expected, known = restored(self.base, graph()), restored(source, graph(item=2))
+        for name in ("item" + suffix for suffix in SUFFIXES["item"]):
+            for key in map(int, KEYS[::2]):
+                expected[name].pop(key, None)
+                if key in known[name]:
+                    expected[name][key] = known[name][key]
+        new = self.written("restore", self.base, "--from", source, "--match", "item", "--rows", f"@{listed}")
+        self.assert_same(restored(new, graph()), expected)
+        self.assert_parts(new, "item", PARTS["item"])
+
     def test_dropping_filtered_keys(self):
         expected = restored(self.base, graph())
         for name in ("item" + suffix for suffix in SUFFIXES["item"]):

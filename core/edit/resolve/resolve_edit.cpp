@@ -328,13 +328,6 @@ void require_tables_storable(const ResolvedEdit& resolved, const FormatInfo& for
     }
 }
 
-/// A replayed increment reads its own files too, but its run saves in as many shards as its base has.
-std::uint64_t shard_count_of(const Checkpoint& checkpoint) {
-    return static_cast<std::uint64_t>(std::ranges::count_if(checkpoint.shards, [&](const FilePtr& shard) {
-        return shard->path().starts_with(checkpoint.base_path);
-    }));
-}
-
 /// Balances the shards: the largest piece first, each to the currently smallest shard.
 void spread(ResolvedEdit& resolved) {
     std::vector<std::pair<std::uint64_t, ResolvedEdit::ShardPosition*>> pieces;

@@ -64,9 +64,16 @@ std::uint64_t piece_bytes(const Variable& variable, const Piece& piece) {
     return Variable{.dtype = variable.dtype, .shape = piece.box.shape, .pieces = {piece}}.bytes();
 }
 
+std::uint64_t shard_count_of(const Checkpoint& checkpoint) {
+    return static_cast<std::uint64_t>(std::ranges::count_if(checkpoint.shards, [&](const FilePtr& shard) {
+        return shard->path().starts_with(checkpoint.base_path);
+    }));
+}
+
 ShardPositions::ShardPositions(const Checkpoint& checkpoint) {
+    const std::uint64_t count = std::max<std::uint64_t>(shard_count_of(checkpoint), 1);
     for (const FilePtr& shard : checkpoint.shards) {
-        shard_numbers_.emplace(shard.get(), shard_numbers_.size());
+        shard_numbers_.emplace(shard.get(), shard_numbers_.size() % count);
     }
 }
 

@@ -64,6 +64,9 @@ struct ResolvedEdit {
 /// The bytes that a piece takes: an estimate for strings, and 0 for computed ones.
 std::uint64_t piece_bytes(const Variable& variable, const Piece& piece);
 
+/// A replayed increment reads its own files too, but its run saves in as many shards as its base has.
+std::uint64_t shard_count_of(const Checkpoint& checkpoint);
+
 /// Where the pieces of a checkpoint lie.
 class ShardPositions {
 public:

@@ -147,8 +147,8 @@ TEST_F(Table, ASurveyRanksRowsAndFindsTheNaNs) {
     EXPECT_THAT(survey.moved,
                 ElementsAre(Field(&RowSurvey::Moved::row, 123'456), Field(&RowSurvey::Moved::l2, 5)));
     EXPECT_EQ(survey.not_finite_rows, 3);
-    EXPECT_EQ(survey.not_finite_text(), "299,592 – 299,593 and 699,999");
-    EXPECT_EQ(survey.not_finite_text(1), "299,592 – 299,593 and 1 more");
+    EXPECT_EQ(survey.not_finite_text(), "299592–299593 and 699999");
+    EXPECT_EQ(survey.not_finite_text(1), "299592–299593 and 1 more");
 }
 
 TEST_F(Table, APictureKeepsOneNaNAndOneOutlierThatASampleMisses) {
