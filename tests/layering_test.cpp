@@ -36,9 +36,9 @@ std::vector<Include> includes_in(const std::string& folder) {
 
 TEST(Layering, IncludesPointOneWay) {
     const std::map<std::string_view, int> heights = {
-        {"base", 0},     {"io", 1},       {"codec", 2},      {"remote", 3},  {"model", 4},
-        {"keyed", 5},    {"adapters", 5}, {"archive", 5},    {"formats", 6}, {"export", 7},
-        {"analysis", 8}, {"edit", 9},     {"workspace", 10}, {"backend", 11}};
+        {"base", 0},  {"io", 1},         {"codec", 2},   {"remote", 3}, {"model", 4},
+        {"keyed", 5}, {"archive", 5},    {"formats", 6}, {"export", 7}, {"analysis", 8},
+        {"edit", 9},  {"workspace", 10}, {"backend", 11}};
     for (const auto& [file, header] : includes_in("core")) {
         EXPECT_FALSE(header.starts_with("ui/") || header.starts_with("app/")) << file << ": " << header;
         if (header.starts_with("core/")) {

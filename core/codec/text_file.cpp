@@ -43,6 +43,18 @@ std::string to_utf8(std::string_view bytes, std::string_view mark) {
                : convert(bytes, mark == kUtf16BigMark ? "UTF-16BE" : "UTF-16LE", "UTF-8//IGNORE").first;
 }
 
+std::string with_plain_line_ends(std::string text) {
+    auto end = text.begin();
+    for (bool after_return = false; const char character : text) {
+        if (character != '\n' || !after_return) {
+            *end++ = character == '\r' ? '\n' : character;
+        }
+        after_return = character == '\r';
+    }
+    text.erase(end, text.end());
+    return text;
+}
+
 }  // namespace
 
 std::optional<std::string> recoded(std::string_view bytes, const char* from, const char* to) {
@@ -52,15 +64,8 @@ std::optional<std::string> recoded(std::string_view bytes, const char* from, con
 
 DecodedText decode_text(std::string_view bytes) {
     const std::string_view mark = byte_order_mark(bytes);
-    DecodedText decoded{.had_byte_order_mark = !mark.empty()};
-    bool after_return = false;
-    for (const char character : to_utf8(bytes.substr(mark.size()), mark)) {
-        if (character != '\n' || !after_return) {
-            decoded.text += character == '\r' ? '\n' : character;
-        }
-        after_return = character == '\r';
-    }
-    return decoded;
+    return {.text = with_plain_line_ends(to_utf8(bytes.substr(mark.size()), mark)),
+            .had_byte_order_mark = !mark.empty()};
 }
 
 std::string without_byte_order_mark(std::string bytes) {
@@ -80,11 +85,11 @@ std::string text_of(const FilePtr& file, JobContext& job, const Hint& hint) {
         throw Error(file->fault()->is_unreadable ? Error::Kind::Forbidden : Error::Kind::NotFound,
                     *file->fault());
     }
-    const std::string bytes = read_bytes(Extent::whole(file), limits::kMetadataBytes, job.link());
+    std::string bytes = read_bytes(Extent::whole(file), limits::kMetadataBytes, job.link());
     if (!bytes.empty() && !looks_like_text(std::string_view(bytes).substr(0, 512))) {
         throw bad_request_for(file->path(), "it is not a text file", hint);
     }
-    return decode_text(bytes).text;
+    return with_plain_line_ends(without_byte_order_mark(std::move(bytes)));
 }
 
 void for_each_line(const FilePtr& file, JobContext& job, const std::function<void(std::string_view)>& visit) {

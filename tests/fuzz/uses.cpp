@@ -246,7 +246,8 @@ Observed use_graph(const std::string& path, Depth /*depth*/) {
 
 Observed use_vocabulary(const std::string& path, Depth /*depth*/) {
     return observe([&](Observer& observer) {
-        observer.note(read_vocabulary(observer.workspace.storage(), path, observer.job).words);
+        const Vocabulary vocabulary = read_vocabulary(observer.workspace.storage(), path, observer.job);
+        observer.note(fmt::to_string(fmt::join(vocabulary.words.all(), "\n")));
     });
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/adapters/merging.h"
+#include "core/analysis/adapters/merging.h"
 #include "core/analysis/compare/comparison.h"
 #include "core/analysis/compare/table_comparison.h"
 #include "core/analysis/values/row_survey.h"

@@ -4,8 +4,8 @@
 
 #include <numeric>
 
-#include "core/adapters/lora_config.h"
-#include "core/adapters/merging.h"
+#include "core/analysis/adapters/lora_config.h"
+#include "core/analysis/adapters/merging.h"
 #include "core/analysis/values/statistics.h"
 #include "core/model/checkpoint/lora_names.h"
 #include "core/model/checkpoint/parts.h"

@@ -181,7 +181,7 @@ private:
         const auto [old_rows, new_rows] = pair.lengths();
         const bool is_old = !inputs_->from->has_length(old_rows);
         const Vocabulary& vocabulary = is_old ? *inputs_->from : *inputs_->to;
-        const auto blanks = static_cast<std::uint64_t>(std::ranges::count(vocabulary.words, ""));
+        const auto blanks = static_cast<std::uint64_t>(std::ranges::count(vocabulary.words.all(), ""));
         return bad_request_for(
             vocabulary.path,
             fmt::format(

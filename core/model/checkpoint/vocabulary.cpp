@@ -52,11 +52,12 @@ bool Vocabulary::has_length(std::uint64_t rows) const {
 }
 
 std::optional<std::int64_t> Vocabulary::row_of(std::string_view word) const {
+    const auto all = words.all();
     const std::string bare(word.substr(word.starts_with(' ') ? 1 : 0));
     for (const std::string& spelt :
          {std::string(word), as_byte_level(word), as_byte_level(" " + bare), "▁" + bare}) {
-        if (const auto found = std::ranges::find(words, spelt); found != words.end() && !word.empty()) {
-            return found - words.begin();
+        if (const auto found = std::ranges::find(all, spelt); found != all.end() && !word.empty()) {
+            return static_cast<std::int64_t>(found - all.begin());
         }
     }
     return std::nullopt;

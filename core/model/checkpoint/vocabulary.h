@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/word_list.h"
 #include "core/model/checkpoint/variable.h"
 
 namespace ckptscope {
@@ -8,7 +9,7 @@ namespace ckptscope {
 struct Vocabulary {
     std::string path;
     /// By id, as the file spells them. An id that the file skips has an empty word.
-    std::vector<std::string> words;
+    WordList words;
     /// The file gives each word's id, as JSON does, and does not just list the words.
     bool states_ids = false;
     /// It is a tokenizer's, whose ids start at row 0. Other lists may leave out rows, such as those for
@@ -21,8 +22,7 @@ struct Vocabulary {
     bool has_length(std::uint64_t rows) const;
     /// Empty if the row has no word.
     std::string_view label(std::int64_t row) const {
-        return row >= 0 && row < std::ssize(words) ? std::string_view(words[static_cast<std::size_t>(row)])
-                                                   : "";
+        return row >= 0 && std::cmp_less(row, words.size()) ? words[static_cast<std::size_t>(row)] : "";
     }
     /// The word as it is typed, or else as a tokenizer would spell it, perhaps after a space.
     std::optional<std::int64_t> row_of(std::string_view word) const;

@@ -20,9 +20,9 @@ public:
 
     explicit SortedWords(const Vocabulary& vocabulary) : vocabulary_(&vocabulary) {
         entries.reserve(vocabulary.words.size());
-        for (std::uint32_t id = 0; const std::string& word : vocabulary.words) {
+        for (std::uint32_t id = 0; const std::string_view word : vocabulary.words.all()) {
             if (vocabulary.has_word(id)) {
-                entries.push_back({static_cast<std::uint32_t>(std::hash<std::string>()(word)), id});
+                entries.push_back({static_cast<std::uint32_t>(std::hash<std::string_view>()(word)), id});
             }
             ++id;
         }
@@ -47,7 +47,7 @@ private:
         if (twin == entries.end()) {
             return;
         }
-        const std::string& word = vocabulary_->words[twin->id];
+        const std::string_view word = vocabulary_->words[twin->id];
         const std::uint32_t first = vocabulary_->states_ids ? 0 : 1;
         throw bad_request_for(
             vocabulary_->path,
@@ -68,7 +68,7 @@ std::uint64_t count_unshared(const Vocabulary& vocabulary, const std::function<b
     std::uint64_t count = 0;
     for (std::size_t id = 0; id < vocabulary.words.size(); ++id) {
         if (vocabulary.has_word(id) && !is_shared(id) && count++ < kMostListed) {
-            some.push_back(vocabulary.words[id]);
+            some.emplace_back(vocabulary.words[id]);
         }
     }
     return count;

@@ -355,6 +355,29 @@ void float16s(std::span<const std::uint16_t> bits, std::span<float> out) {
     std::ranges::transform(bits.subspan(index), out.subspan(index).begin(), widen_float16);
 }
 
+void weighted_rows(std::span<const double> factors, std::span<const double> rows, std::size_t stride,
+                   std::span<double> sums) {
+    const std::size_t lanes = hn::Lanes(Doubles());
+    std::size_t column = 0;
+    // Two vectors at a time, since each sum must wait for the one before it.
+    for (; column + (2 * lanes) <= sums.size(); column += 2 * lanes) {
+        Vector low = load(&sums[column]);
+        Vector high = load(&sums[column + lanes]);
+        for (std::size_t at = column; const double factor : factors) {
+            low = hn::MulAdd(hn::Set(Doubles(), factor), load(&rows[at]), low);
+            high = hn::MulAdd(hn::Set(Doubles(), factor), load(&rows[at + lanes]), high);
+            at += stride;
+        }
+        hn::StoreU(low, Doubles(), &sums[column]);
+        hn::StoreU(high, Doubles(), &sums[column + lanes]);
+    }
+    for (; column < sums.size(); ++column) {
+        for (std::size_t row = 0; row < factors.size(); ++row) {
+            sums[column] += factors[row] * rows[(row * stride) + column];
+        }
+    }
+}
+
 }  // namespace
 }  // namespace ckptscope::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -366,6 +389,7 @@ HWY_EXPORT(float_moments);
 HWY_EXPORT(double_moments);
 HWY_EXPORT(float_changes);
 HWY_EXPORT(double_changes);
+HWY_EXPORT(weighted_rows);
 HWY_EXPORT(bfloat16s);
 HWY_EXPORT(float16s);
 
@@ -383,6 +407,11 @@ ChangeSums changes_of(std::span<const float> a, std::span<const float> b, const 
 
 ChangeSums changes_of(std::span<const double> a, std::span<const double> b, const Tolerance& tolerance) {
     return HWY_DYNAMIC_DISPATCH(double_changes)(a, b, tolerance);
+}
+
+void add_weighted_rows(std::span<const double> factors, std::span<const double> rows, std::size_t stride,
+                       std::span<double> sums) {
+    HWY_DYNAMIC_DISPATCH(weighted_rows)(factors, rows, stride, sums);
 }
 
 void widen_bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out) {

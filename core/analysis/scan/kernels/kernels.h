@@ -15,6 +15,10 @@ Moments moments_of(std::span<const double> values);
 ChangeSums changes_of(std::span<const float> a, std::span<const float> b, const Tolerance& tolerance);
 ChangeSums changes_of(std::span<const double> a, std::span<const double> b, const Tolerance& tolerance);
 
+/// Adds to `sums` each factor times its row of a matrix. The rows start `stride` values apart.
+void add_weighted_rows(std::span<const double> factors, std::span<const double> rows, std::size_t stride,
+                       std::span<double> sums);
+
 /// `out` is as long as `bits`.
 void widen_bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out);
 void widen_float16s(std::span<const std::uint16_t> bits, std::span<float> out);

@@ -1,4 +1,4 @@
-#include "core/adapters/lora_config.h"
+#include "core/analysis/adapters/lora_config.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>

@@ -1,12 +1,12 @@
-#include "core/adapters/merging.h"
+#include "core/analysis/adapters/merging.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <set>
 
-#include "core/adapters/lora_config.h"
-#include "core/adapters/lora_source.h"
+#include "core/analysis/adapters/lora_config.h"
+#include "core/analysis/adapters/lora_source.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/json_text.h"

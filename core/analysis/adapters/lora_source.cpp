@@ -1,8 +1,10 @@
-#include "core/adapters/lora_source.h"
+#include "core/analysis/adapters/lora_source.h"
 
 #include <cmath>
 #include <mutex>
 
+#include "core/analysis/scan/kernels/kernels.h"
+#include "core/analysis/scan/kernels/widener.h"
 #include "core/model/source/computed_sources.h"
 #include "core/model/source/variable_reader.h"
 #include "core/model/tensor/float_rounding.h"
@@ -14,6 +16,7 @@ namespace {
 /// The most values of the result, and of a factor, that a reader holds.
 constexpr std::uint64_t kMostSums = 65'536;
 constexpr std::uint64_t kMostFactorValues = 2'097'152;
+constexpr std::uint64_t kBandColumns = 256;
 
 /// Reads boxes of a float variable as doubles.
 class DoubleReader {
@@ -23,8 +26,10 @@ public:
 
     void read(const Box& box, std::vector<double>& out) {
         reader_.read(box, values_);
-        out.assign(values_.size(), -0.0);
-        accumulate(values_, 1, out);
+        out.resize(values_.size());
+        for_each_block(values_.size(), [&](std::size_t first, std::size_t count) {
+            std::ranges::copy(widener_.doubles(values_, first, count), &out[first]);
+        });
     }
 
     /// The same for a box of a matrix's transpose.
@@ -40,6 +45,7 @@ public:
 private:
     VariableReader reader_;
     Values values_;
+    Widener widener_;
 };
 
 /// Computes the sum block by block, before DoRA's scaling.
@@ -68,10 +74,15 @@ public:
             window_.shape = {rank_, std::min(most_lines, columns_ - window_.start[1])};
             read_factor(right_reader_, window_, right_);
         }
-        for (std::uint64_t row = 0; row < block.shape[0]; ++row) {
-            add_product(std::span(left_).subspan(row * rank_, rank_),
-                        std::span(right_).subspan(block.start[1] - window_.start[1]),
-                        std::span(sums).subspan(row * block.shape[1], block.shape[1]));
+        // A narrow band of the right factor stays in the processor's cache for all rows.
+        for (std::uint64_t column = 0; column < block.shape[1]; column += kBandColumns) {
+            for (std::uint64_t row = 0; row < block.shape[0]; ++row) {
+                kernels::add_weighted_rows(
+                    std::span(left_).subspan(row * rank_, rank_),
+                    std::span(right_).subspan(block.start[1] - window_.start[1] + column), window_.shape[1],
+                    std::span(sums).subspan((row * block.shape[1]) + column,
+                                            std::min(kBandColumns, block.shape[1] - column)));
+            }
         }
         return block;
     }
@@ -87,27 +98,6 @@ public:
 private:
     void read_factor(DoubleReader& reader, const Box& box, std::vector<double>& out) const {
         sum_->is_transposed ? reader.read_transposed(box, out) : reader.read(box, out);
-    }
-
-    /// Four terms a pass, since loading and storing the sums costs more than the arithmetic.
-    void add_product(std::span<const double> left, std::span<const double> right,
-                     std::span<double> row) const {
-        const auto line = [&](std::size_t term) { return right.subspan(term * window_.shape[1]).data(); };
-        std::size_t term = 0;
-        for (; term + 4 <= rank_; term += 4) {
-            const std::array factors = {left[term], left[term + 1], left[term + 2], left[term + 3]};
-            const std::array lines = {line(term), line(term + 1), line(term + 2), line(term + 3)};
-            for (std::size_t column = 0; double& sum : row) {
-                sum += ((factors[0] * lines[0][column]) + (factors[1] * lines[1][column])) +
-                       ((factors[2] * lines[2][column]) + (factors[3] * lines[3][column]));
-                ++column;
-            }
-        }
-        for (; term < rank_; ++term) {
-            std::transform(
-                row.begin(), row.end(), line(term), row.begin(),
-                [factor = left[term]](double sum, double value) { return sum + (factor * value); });
-        }
     }
 
     const LoraSum* sum_;
