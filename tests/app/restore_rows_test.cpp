@@ -225,6 +225,17 @@ TEST_F(RestoringWords, AnotherTableOfTheSameSizeIsNotGuessed) {
     EXPECT_THAT(values(result, "users"), ElementsAre(-6, 5, -4));
 }
 
+TEST_F(RestoringWords, ATableThatGrowsAlikeMayHaveWordsOfItsOwn) {
+    new_words = "c\nx\na\ny";
+    const auto with = [&](const std::string& name) {
+        return by_words({{"emb", {4, 1}, {1, 2, 3, 4}}, {name, {4, 1}, {5, 6, 7, 8}}},
+                        {known, {name, {3, 1}, {-5, -6, -7}}});
+    };
+    EXPECT_THAT(refusal(with("target_embedding")), HasSubstr("may or may not be indexed"));
+    change(with("fc.weight"));
+    EXPECT_THAT(values(result, "fc.weight"), ElementsAre(-7, 6, -5, 8));
+}
+
 TEST_F(RestoringWords, AnOutputLayerFollowsEvenIfAnEarlierSourceTakesItWhole) {
     const std::vector<Floats> base = {own, {"gain", {1}, {7}}, {"logits/kernel", {2, 3}, {1, 2, 3, 4, 5, 6}}};
     const std::vector<Floats> source = {

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include <set>
-
-#include "core/analysis/adapters/lora_config.h"
+#include "core/analysis/adapters/lora_layers.h"
 #include "core/analysis/adapters/lora_source.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
@@ -18,14 +16,6 @@
 namespace ckptscope {
 
 namespace {
-
-using LoraKind = LoraName::Kind;
-/// The tensors of one adapted layer.
-using LoraLayer = std::map<LoraKind, const Variable*>;
-
-std::string_view last_scope(std::string_view module) {
-    return module.substr(module.rfind('.') + 1);
-}
 
 std::string_view module_of(std::string_view name) {
     return name.substr(0, name.rfind('.'));
@@ -50,75 +40,13 @@ bool ties_word_embeddings(const Checkpoint& base) {
            (ties.is_boolean() ? ties.get<bool>() : std::ranges::none_of(base.variables, is_a_head));
 }
 
-/// `from_pretrained` adds or strips one scope, such as `transformer.`, so a file's names may differ by it.
-class BaseNames {
-public:
-    BaseNames(const Checkpoint& base, const std::map<std::string, LoraLayer>& layers) : base_(&base) {
-        std::set<std::pair<std::string, std::string>> rules;
-        for (const Variable& variable : base.variables) {
-            rules.emplace("", first_scope(variable.name));
-        }
-        for (const auto& [module, layer] : layers) {
-            rules.emplace(first_scope(module), "");
-        }
-        const auto count_found = [&] {
-            return std::ranges::count_if(
-                layers, [this](const auto& entry) { return find(entry.first + ".weight") != nullptr; });
-        };
-        std::pair<std::string, std::string> best;
-        for (std::ptrdiff_t most = count_found(); const auto& rule : rules) {
-            rule_ = rule;
-            if (const std::ptrdiff_t found = most < std::ssize(layers) ? count_found() : 0; found > most) {
-                best = rule;
-                most = found;
-            }
-        }
-        rule_ = best;
-    }
-
-    /// Null if the base has no such variable.
-    const Variable* find(const std::string& name) const {
-        std::optional<std::size_t> index;
-        if (name.starts_with(rule_.first)) {
-            index = base_->index_of(rule_.second + name.substr(rule_.first.size()));
-        }
-        index = index ? index : base_->index_of(name);
-        return index ? &base_->variables[*index] : nullptr;
-    }
-
-private:
-    static std::string first_scope(const std::string& name) { return name.substr(0, name.find('.') + 1); }
-
-    const Checkpoint* base_;
-    /// A prefix of the adapter's names, and what the base has in its place.
-    std::pair<std::string, std::string> rule_;
-};
-
-std::map<std::string, LoraLayer> layers_of(const Checkpoint& adapter) {
-    std::map<std::string, LoraLayer> layers;
-    for (const Variable& variable : adapter.variables) {
-        const std::optional<LoraName> name = LoraName::parse(without_peft_prefix(variable.name));
-        if (name && name->adapter.empty() && kind_of(variable.dtype) == DTypeKind::Float) {
-            layers[name->module][name->kind] = &variable;
-        } else if (name || variable.name.find("lora_") != std::string::npos) {
-            throw unsupported(adapter.path, "this tensor is of no kind that can be merged")
-                .in_variable(variable.name);
-        }
-    }
-    if (layers.empty()) {
-        throw bad_request_for(adapter.path, "it has no LoRA weights");
-    }
-    return layers;
-}
-
 class Merger {
 public:
     Merger(const Checkpoint& base, const Checkpoint& adapter, LoraConfig config)
         : base_(&base),
           adapter_(&adapter),
           config_(std::move(config)),
-          layers_(layers_of(adapter)),
-          names_(base, layers_),
+          layers_(base, adapter, config_),
           ties_(ties_in(base)),
           ties_word_embeddings_(ties_word_embeddings(base)) {}
 
@@ -128,10 +56,10 @@ public:
                 replace(variable);
             }
         }
-        for (const auto& [module, layer] : layers_) {
+        for (const auto& [module, layer] : layers_.all()) {
             add(module, layer);
         }
-        merge_.sums = layers_.size();
+        merge_.sums = layers_.all().size();
         merge_.config_text = config_.text;
         merge_.base_model = config_.base_model;
         return std::move(merge_);
@@ -189,7 +117,7 @@ private:
         static const RE2 wrapper(R"(\.(?:base_layer|modules_to_save)\.)");
         std::string name(without_peft_prefix(trained.name));
         RE2::Replace(&name, wrapper, ".");
-        const Variable* stored = names_.find(name);
+        const Variable* stored = layers_.in_base(name);
         const bool is_own = config_.replaces(module_of(name)) && !config_.keeps_ties;
         if (name.find(".original_module.") != std::string::npos ||
             (stored == nullptr && ties_word_embeddings_ && !is_own && trained.shape.size() == 2 &&
@@ -230,8 +158,8 @@ private:
     }
 
     const Variable& target_of(const std::string& module, const std::string& ending) const {
-        const Variable* stored = names_.find(module + ending);
-        if (stored == nullptr && ties_word_embeddings_ && last_scope(module) == "lm_head") {
+        const Variable* stored = layers_.in_base(module + ending);
+        if (stored == nullptr && ties_word_embeddings_ && module.ends_with("lm_head")) {
             throw unsupported(adapter_->path,
                               "it adapts lm_head, which the base ties to the embedding and does not store",
                               "Merge it into a base that has tie_word_embeddings off.");
@@ -244,79 +172,25 @@ private:
         return *stored;
     }
 
-    /// A and B as matrices. A convolution's have further axes, like its weight.
-    std::pair<Variable, Variable> factors_of(const std::string& module, const LoraLayer& layer) const {
-        const bool is_embedding = layer.contains(LoraKind::EmbeddingA);
-        const auto a = layer.find(is_embedding ? LoraKind::EmbeddingA : LoraKind::A);
-        const auto b = layer.find(is_embedding ? LoraKind::EmbeddingB : LoraKind::B);
-        if (a == layer.end() || b == layer.end() ||
-            layer.contains(LoraKind::Magnitude) != config_.uses_dora) {
-            throw damaged(adapter_->path, "this layer's tensors are not those that its config asks for")
-                .in_variable(module);
-        }
-        const Shape& of_a = a->second->shape;
-        const Shape& of_b = b->second->shape;
-        if (of_a.size() < 2 || of_b.size() < 2 || a->second->count() == 0 || b->second->count() == 0 ||
-            b->second->count() != of_b[0] * of_a[0] ||
-            static_cast<double>(of_a[0]) != config_.rank_of(module)) {
-            throw damaged(
-                adapter_->path,
-                fmt::format("its A is {} and its B is {}, which does not fit the rank {} in its config",
-                            shape_text(of_a), shape_text(of_b), config_.rank_of(module)))
-                .in_variable(module);
-        }
-        return {reshaped(*a->second, {of_a[0], a->second->count() / of_a[0]}),
-                reshaped(*b->second, {of_b[0], of_a[0]})};
-    }
-
-    /// Whether a square weight is stored as [in, out]. The config says so only for the last layer.
-    bool is_square_transposed(const std::string& module) const {
-        static const RE2 of_gpt2("c_attn|c_proj|c_fc|q_attn");
-        const bool is_of_gpt2 = RE2::FullMatch(last_scope(module), of_gpt2);
-        // That layer always has more outputs than inputs.
-        if (const Variable* wide = names_.find(std::string(module_of(module)) + ".c_attn.weight");
-            is_of_gpt2 && wide != nullptr && wide->shape.size() == 2 && wide->shape[0] != wide->shape[1]) {
-            return wide->shape[1] > wide->shape[0];
-        }
-        const auto contradicts = [&](const auto& entry) {
-            const Variable* weight = names_.find(entry.first + ".weight");
-            const auto a = entry.second.find(LoraKind::A);
-            if (weight == nullptr || a == entry.second.end() || weight->shape.size() != 2) {
-                return false;
-            }
-            return (config_.is_fan_in_fan_out &&
-                    RE2::FullMatch(last_scope(entry.first), of_gpt2) != is_of_gpt2) ||
-                   (weight->shape[0] != weight->shape[1] &&
-                    (weight->shape[0] == a->second->shape.back()) != config_.is_fan_in_fan_out);
-        };
-        if (std::ranges::any_of(layers_, contradicts)) {
-            throw unsupported(adapter_->path,
-                              "it adapts both Linear and Conv1D layers, and nothing shows which of the two "
-                              "this square weight is")
-                .in_variable(module);
-        }
-        return config_.is_fan_in_fan_out;
-    }
-
-    void add(const std::string& module, const LoraLayer& layer) {
+    void add(const std::string& module, const LoraLayers::Layer& layer) {
         const Variable& stored = target_of(module, ".weight");
-        auto [a, b] = factors_of(module, layer);
+        auto [a, b] = layers_.factors_of(module);
         LoraSum sum{.weight = present(stored), .a = a, .b = b, .scale = config_.scale_of(module)};
         const Shape& shape = sum.weight.shape;
         const std::uint64_t out = b.shape[0];
-        const bool is_embedding = layer.contains(LoraKind::EmbeddingA);
+        const bool is_embedding = layer.contains(LoraName::Kind::EmbeddingA);
         const bool fits =
             !is_embedding && shape.size() >= 2 && shape[0] == out && sum.weight.count() == out * a.shape[1];
         const bool fits_transposed = shape == Shape{a.shape[1], out};
         if (config_.uses_dora) {
-            sum.magnitudes = *layer.at(LoraKind::Magnitude);
+            sum.magnitudes = *layer.at(LoraName::Kind::Magnitude);
         }
         if ((!fits && !fits_transposed) || (sum.magnitudes && sum.magnitudes->count() != out)) {
             throw misfit(stored.name, fmt::format("it adapts a layer of {} and {}, and this is {} in {}",
                                                   count_of(a.shape[1], "input"), count_of(out, "output"),
                                                   shape_text(shape), base_->name));
         }
-        sum.is_transposed = fits && fits_transposed ? is_square_transposed(module) : fits_transposed;
+        sum.is_transposed = fits && fits_transposed ? layers_.is_square_transposed(module) : fits_transposed;
         if (is_tied(stored)) {
             obstruct(needs_force(adapter_->path,
                                  "the base ties this weight to another, which merging would change too. The "
@@ -327,7 +201,7 @@ private:
         }
         const double scale = sum.scale;
         set(stored, summed(std::move(sum)));
-        if (const auto bias = layer.find(LoraKind::Bias); bias != layer.end()) {
+        if (const auto bias = layer.find(LoraName::Kind::Bias); bias != layer.end()) {
             add_bias(target_of(module, ".bias"), *bias->second, scale);
         }
     }
@@ -350,8 +224,7 @@ private:
     const Checkpoint* base_;
     const Checkpoint* adapter_;
     LoraConfig config_;
-    std::map<std::string, LoraLayer> layers_;
-    BaseNames names_;
+    LoraLayers layers_;
     Ties ties_;
     bool ties_word_embeddings_;
     Merge merge_;

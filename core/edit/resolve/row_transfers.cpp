@@ -72,6 +72,23 @@ std::pair<Variable, Variable> RowFamily::weights() const {
     return *std::move(both);
 }
 
+void RowFamily::require_rows() const {
+    const Variable& weight = target_of(head());
+    if (weight.shape.empty() || weight.dtype == DType::Opaque) {
+        throw bad_request("it has no rows", Hint(Remedy::Exclude, "leaves it as it is"));
+    }
+    if (weight.is_packed) {
+        throw bad_request("it is quantized, and its rows mean nothing without their scales",
+                          Hint(Remedy::AllRows, "restores it with them"));
+    }
+}
+
+Error RowFamily::lacking_row(std::int64_t row, std::uint64_t rows, const std::string& save) const {
+    return bad_request(fmt::format("it has {} in {}, numbered from 0, and so no {} {}", count_of(rows, "row"),
+                                   save, draft_->ids ? "id" : "row", row))
+        .in_variable(target_of(head()).name);
+}
+
 std::optional<RowFamily::Layout> RowFamily::layout_of(const Match& match, std::size_t axis) const {
     const Variable weight = weights().first;
     const Variable& slot = target_of(match);

@@ -26,6 +26,7 @@ public:
 
     Match& head() const { return matches_.front(); }
     std::span<Match> matches() const { return matches_; }
+    const OpenDraft& draft() const { return *draft_; }
     const OpenRestoration& restoration() const { return draft_->restorations[head().restoration]; }
     const Variable& target_of(const Match& match) const { return draft_->base->variables[match.target]; }
     const Variable& source_of(const Match& match) const {
@@ -35,6 +36,11 @@ public:
     std::pair<Variable, Variable> weights() const;
     /// Maps the weight's rows to the ids that a user means.
     PartitionStrategy strategy() const { return partition_strategy_of(weights().first, draft_->ids); }
+
+    /// Throws unless the weight's rows can be restored one by one.
+    void require_rows() const;
+    /// The error for a row that lies beyond the weight's `rows` in a save.
+    Error lacking_row(std::int64_t row, std::uint64_t rows, const std::string& save) const;
 
     /// How the rows of the weight or of a slot lie.
     struct Layout {

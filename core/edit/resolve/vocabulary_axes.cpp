@@ -1,6 +1,7 @@
 #include "core/edit/resolve/vocabulary_axes.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "core/edit/resolve/matching.h"
 #include "core/edit/resolve/restoring.h"
@@ -57,30 +58,31 @@ public:
 
     void find() {
         const std::optional<Counterparts> table = find_table();
+        if (!table && inputs_->moves) {
+            throw wrong_length();
+        }
         if (!table) {
-            return inputs_->moves ? throw wrong_length() : void();
+            return;
         }
-        std::vector<Counterparts> sized;
-        bool is_specific = inputs_->moves != nullptr;
+        std::vector<Counterparts> sized = {*table};
+        bool are_all_named_sized = inputs_->moves != nullptr;
         for (const Counterparts& pair : pairs_) {
-            const bool is_sized = pair.index == table->index ? (sized.push_back(*table), true)
-                                                             : add_if_sized(pair, *table, sized);
-            is_specific = is_specific && (is_sized || !pair.is_named);
+            if (pair.index != table->index && !add_if_sized(pair, *table, sized) && pair.is_named) {
+                are_all_named_sized = false;
+            }
         }
-        // No other axis changes by just the same numbers. If the size stays, a layer may have it by chance.
-        const auto [old_length, new_length] = table->lengths();
-        std::erase_if(sized, [&, is_resized = old_length != new_length](const Counterparts& pair) {
-            const bool is_sure = is_resized || (is_specific && pair.is_named) ||
-                                 (pair.index == table->index && pair.role() == WordRole::Embedding);
-            if (is_sure) {
+        // If the size stays the same, a pattern such as `*` may match a layer that has it by chance.
+        const bool is_resized = table->lengths().first != table->lengths().second;
+        for (const Counterparts& pair : sized) {
+            if ((pair.is_named && (is_resized || are_all_named_sized)) ||
+                (pair.index == table->index && pair.role() == WordRole::Embedding)) {
                 settle(pair);
             }
-            return is_sure;
-        });
+        }
         std::erase_if(sized, [this](const Counterparts& pair) {
             return inputs_->axes.contains(pair.target.name) || pair.role() == WordRole::Unrelated;
         });
-        const bool follows = is_an_output_layer(sized);
+        const bool follows = are_of_an_output_layer(sized, *table, is_resized);
         for (const Counterparts& pair : sized) {
             follows ? settle(pair) : void(inputs_->undecided.insert(pair.target.name));
         }
@@ -119,16 +121,18 @@ private:
                 axes.push_back(pair.axis);
             }
         }
-        const bool may_hide_it = !pair.target.shape_is_known && axes.empty() &&
-                                 pair.source.count() % words.first == 0 &&
-                                 pair.source.count() / words.first * words.second == pair.target.count();
-        if (may_hide_it || (axes.size() > 1 && pair.role() != WordRole::Embedding)) {
-            inputs_->undecided.insert(pair.target.name);
-        } else if (!axes.empty()) {
-            pair.axis = axes[0];
-            sized.push_back(std::move(pair));
+        if (axes.empty()) {
+            const bool may_hide_it = !base_->variables[pair.index].shape_is_known &&
+                                     pair.source.count() % words.first == 0 &&
+                                     pair.source.count() / words.first * words.second == pair.target.count();
+            return may_hide_it && inputs_->undecided.insert(pair.target.name).second;
         }
-        return may_hide_it || !axes.empty();
+        // For a square matrix. TensorFlow and Paddle store a layer's outputs last, and PyTorch first.
+        const bool has_outputs_last =
+            pair.target.display_name().ends_with("kernel") || base_->format.framework.starts_with("Paddle");
+        pair.axis = has_outputs_last && pair.role() != WordRole::Embedding ? axes.back() : axes.front();
+        sized.push_back(std::move(pair));
+        return true;
     }
 
     void settle(const Counterparts& pair) {
@@ -140,19 +144,26 @@ private:
         }
     }
 
-    /// A hidden layer's width appears in two matrices, as an output and as an input. That of an output layer
-    /// appears in one, and in its bias.
-    static bool is_an_output_layer(const std::vector<Counterparts>& rest) {
-        const auto is_matrix = [](const Counterparts& pair) { return pair.target.shape.size() > 1; };
-        const auto matrix = std::ranges::find_if(rest, is_matrix);
-        if (matrix == rest.end()) {
-            return std::ranges::all_of(rest, [](const Counterparts& pair) {
-                return pair.target.display_name().find("bias") != std::string::npos;
-            });
+    /// A hidden layer's width appears in two matrices, and a second table may have words of its own. An
+    /// output layer has one matrix, and usually a bias or a telling name.
+    static bool are_of_an_output_layer(const std::vector<Counterparts>& rest, const Counterparts& table,
+                                       bool is_resized) {
+        std::map<WordRole, std::size_t> matrices;
+        std::size_t biases = 0;
+        for (const Counterparts& pair : rest) {
+            static const RE2 bias(R"(bias|(^|[./_])b(_\d+)?$)", RE2::Latin1);
+            if (pair.target.shape.size() > 1) {
+                ++matrices[pair.role()];
+            } else if (is_resized || RE2::PartialMatch(pair.target.display_name(), bias)) {
+                ++biases;
+            } else {
+                return false;
+            }
         }
-        return std::ranges::count_if(rest, is_matrix) == 1 &&
-               (matrix->role() == WordRole::Output ||
-                (matrix->role() == WordRole::Unknown && rest.size() == 2));
+        const bool may_be_one = biases > 0 || (is_resized && table.role() == WordRole::Embedding);
+        return matrices[WordRole::Embedding] == 0 &&
+               (matrices[WordRole::Unknown] == 0 ||
+                (matrices[WordRole::Unknown] == 1 && matrices[WordRole::Output] == 0 && may_be_one));
     }
 
     Error wrong_length() const {
