@@ -83,7 +83,8 @@ void add_source_options(CLI::App& command) {
     add("--match", "NAME", "The variables of BASE to restore, by name or glob; repeatable");
     add("--exclude", "NAME", "Do not restore variables with this name or glob; repeatable");
     add("--rows", "ROWS",
-        "Only these rows: nonfinite, a list such as 3,17,100:200, or @FILE. They are ids with --ids, and "
+        "The rows to take: all, nonfinite, a list such as 3,17,100:200 (without 200), or @FILE. They are ids "
+        "with --ids, and "
         "keys "
         "in a keyed table");
     add("--vocab-from", "OLD", "The vocabulary of SOURCE. Each word's row moves to its place in NEW")

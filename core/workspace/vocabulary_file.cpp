@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unordered_set>
+
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
@@ -20,9 +22,8 @@ Error not_a_vocabulary(const std::string& path, std::string cause) {
 /// Words by id, from JSON, which gives them in any order.
 class NumberedWords {
 public:
-    void read(const FilePtr& file, JobContext& job) {
-        path_ = file->path();
-        const std::string text = text_of(file, job, kVocabularyHint);
+    void read(const std::string& path, const std::string& text) {
+        path_ = path;
         const nlohmann::json json = parse_json_object(text, path_);
         if (!json.is_object()) {
             throw not_a_vocabulary(path_, "it is not a valid JSON object");
@@ -94,6 +95,62 @@ WordList words_by_line(std::string_view text) {
     return words;
 }
 
+/// The line without the number and the separator that it starts or ends with. Nullopt if it has none.
+std::optional<std::pair<std::string_view, double>> without_number(std::string_view line, bool is_leading) {
+    constexpr std::string_view kSeparators = "\t ,";
+    const std::size_t cut = is_leading ? line.find_first_of(kSeparators) : line.find_last_of(kSeparators);
+    if (cut == std::string_view::npos) {
+        return std::nullopt;
+    }
+    const std::string_view before = line.substr(0, cut);
+    const std::string_view after = line.substr(cut + 1);
+    const std::optional<double> number = parse_number<double>(is_leading ? before : after);
+    return number ? std::optional(std::pair(is_leading ? after : before, *number)) : std::nullopt;
+}
+
+/// SentencePiece, fairseq and word2vec give each word a score or a count, and scripts number the lines. Words
+/// such as "size 1" and "size 2" keep their numbers, since they would be the same without them.
+WordList without_a_column(const std::string& path, WordList lines, bool is_leading) {
+    WordList words;
+    std::vector<double> numbers;
+    for (const std::string_view line : lines.all()) {
+        const auto split = without_number(line, is_leading);
+        if (!split) {
+            return lines;
+        }
+        words.push_back(split->first);
+        numbers.push_back(split->second);
+    }
+    const auto all = words.all();
+    if (words.size() < 2 ||
+        (lines[0].find('\t') == std::string_view::npos &&
+         std::unordered_set<std::string_view>(all.begin(), all.end()).size() < words.size())) {
+        return lines;
+    }
+    const bool is_in_order = std::ranges::is_sorted(numbers);
+    std::ranges::sort(numbers);
+    const bool are_ids = numbers[0] == 0 && std::ranges::adjacent_find(numbers, [](double a, double b) {
+                                                return b != a + 1;
+                                            }) == numbers.end();
+    if (are_ids && !is_in_order) {
+        throw not_a_vocabulary(path, "its lines have ids, and are not in the order of those");
+    }
+    return words;
+}
+
+/// A JSON array is a list like any other, as Keras's `get_vocabulary` gives it.
+WordList words_in_array(const std::string& path, const std::string& text) {
+    const nlohmann::json json = parse_json_object(R"({"words": )" + text + "}", path);
+    WordList words;
+    for (const nlohmann::json& word : member_of(json, "words")) {
+        if (!word.is_string()) {
+            throw not_a_vocabulary(path, "its array has something other than words");
+        }
+        words.push_back(word.get<std::string>());
+    }
+    return words;
+}
+
 }  // namespace
 
 Vocabulary read_vocabulary(const Storage& storage, const std::string& path, JobContext& job) {
@@ -101,21 +158,27 @@ Vocabulary read_vocabulary(const Storage& storage, const std::string& path, JobC
         throw not_a_vocabulary(path, "it is not a text file");
     }
     const auto beside = [&path](const char* name) { return join_path(parent_path(path), name); };
-    Vocabulary vocabulary{.path = path, .states_ids = lower_case(path).ends_with(".json")};
+    const auto text_at = [&](const std::string& at) {
+        return text_of(storage.file(at), job, kVocabularyHint);
+    };
+    Vocabulary vocabulary{.path = path};
+    NumberedWords numbered;
+    if (const std::string text = text_at(path); !lower_case(path).ends_with(".json")) {
+        vocabulary.words = without_a_column(path, without_a_column(path, words_by_line(text), false), true);
+    } else if (trimmed(text).starts_with('[')) {
+        vocabulary.words = words_in_array(path, text);
+    } else {
+        vocabulary.states_ids = true;
+        numbered.read(path, text);
+    }
     vocabulary.is_a_tokenizer = vocabulary.states_ids || (base_name(path) == "vocab.txt" &&
                                                           storage.is_file(beside("tokenizer_config.json")));
-    NumberedWords numbered;
-    if (vocabulary.states_ids) {
-        numbered.read(storage.file(path), job);
-    } else {
-        vocabulary.words = words_by_line(text_of(storage.file(path), job, kVocabularyHint));
-    }
     // Older tokenizers keep their added tokens in a file of their own.
     if (base_name(path).starts_with("vocab.") && storage.is_file(beside("added_tokens.json"))) {
         const WordList listed = std::exchange(vocabulary.words, {});
         std::ranges::for_each(listed.all(),
                               [&](std::string_view word) { numbered.words.emplace_back(word); });
-        numbered.read(storage.file(beside("added_tokens.json")), job);
+        numbered.read(beside("added_tokens.json"), text_at(beside("added_tokens.json")));
     }
     std::ranges::for_each(numbered.words, [&](const std::string& word) { vocabulary.words.push_back(word); });
     if (vocabulary.words.empty()) {

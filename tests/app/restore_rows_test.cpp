@@ -160,6 +160,33 @@ TEST_F(RestoringRows, EachSourceHasTheOptionsThatFollowIt) {
         HasSubstr("--rows is given twice"));
 }
 
+TEST_F(RestoringRows, NoSourceIsDroppedInSilence) {
+    const std::string base = bundle("new", {{"b", {2}, {kNaN, 2}}, {"w", {2}, {3, 4}}});
+    const std::string first = bundle("first", {{"b", {2}, {11, 12}}, {"w", {2}, {13, 14}}});
+    const std::string second = bundle("second", {{"b", {2}, {21, 22}}, {"w", {2}, {23, 24}}});
+    for (const char* rows : {"0", "all"}) {
+        EXPECT_THAT(refusal(restoring(
+                        base, first,
+                        {"--match", "w", "--rows", rows, "--from", second, "--match", "w", "--rows", "1"})),
+                    HasSubstr("w: it is restored from first too"));
+    }
+    EXPECT_THAT(refusal(restoring(base, first,
+                                  {"--rows", "nonfinite", "--from", second, "--match", "b", "--rows", "1"})),
+                HasSubstr("b: it is restored from first too"));
+    change(restoring(base, first, {"--rows", "nonfinite", "--from", second, "--match", "w", "--rows", "1"}));
+    EXPECT_THAT(values(result, "b"), ElementsAre(11, 2));
+    EXPECT_THAT(values(result, "w"), ElementsAre(3, 24));
+    change(restoring(base, first, {"--match", "w", "--from", second, "--rows", "nonfinite"}));
+    EXPECT_THAT(values(result, "b"), ElementsAre(21, 2));
+    EXPECT_THAT(values(result, "w"), ElementsAre(13, 14));
+}
+
+TEST_F(RestoringRows, OneRanksPieceIsNotTakenForTheFirstRows) {
+    const std::string base = run.write("new.ckpt", ms::floats("w", {2}, {1, 2}));
+    const std::string piece = run.write("rank_1/old.ckpt", ms::floats("w", {1}, {-2}));
+    EXPECT_THAT(refusal(restoring(base, piece, {"--match", "w", "--overlap"})), HasSubstr("one rank's file"));
+}
+
 class RestoringWords : public RestoringRows {
 protected:
     std::vector<std::string> by_words(const std::vector<Floats>& base, const std::vector<Floats>& source,
@@ -234,6 +261,61 @@ TEST_F(RestoringWords, ATableThatGrowsAlikeMayHaveWordsOfItsOwn) {
     EXPECT_THAT(refusal(with("target_embedding")), HasSubstr("may or may not be indexed"));
     change(with("fc.weight"));
     EXPECT_THAT(values(result, "fc.weight"), ElementsAre(-7, 6, -5, 8));
+}
+
+TEST_F(RestoringWords, ANumberBesideEachWordIsNoPartOfIt) {
+    for (const char* text : {"c\t0\nx\t-1.5\na\t-2", "c 90\nx 8\na 8", "0,c\n1,x\n2,a", "c\t0\nx\t1\na\t2"}) {
+        new_words = text;
+        change(by_words({own}, {known}));
+        EXPECT_THAT(values(result, "emb"), ElementsAre(-3, 2, -1)) << text;
+    }
+    new_words = "a\t2\nc\t0\nx\t1";
+    EXPECT_THAT(refusal(by_words({own}, {known})), HasSubstr("not in the order"));
+    old_words = "size 1\nsize 2\nhue 1";
+    new_name = "new.json";
+    new_words = R"(["hue 1", "hue 2", "size 1"])";
+    change(by_words({own}, {known}));
+    EXPECT_THAT(values(result, "emb"), ElementsAre(-3, 2, -1));
+}
+
+TEST_F(RestoringWords, AGlobDoesNotSayThatATableFollowsTheWords) {
+    const auto with = [&](const std::vector<std::string>& names, std::vector<std::string> choice) {
+        std::vector<Floats> base;
+        std::vector<Floats> source;
+        for (const std::string& name : names) {
+            base.push_back({name, own.shape, own.values});
+            source.push_back({name, known.shape, known.values});
+        }
+        return by_words(base, source, std::move(choice));
+    };
+    EXPECT_THAT(refusal(with({"item_emb", "user_emb"}, {"--match", "*"})), HasSubstr("item_emb: it has the"));
+    EXPECT_THAT(refusal(with({"item_emb", "user_emb"}, {"--match", "*", "--match", "item_emb"})),
+                HasSubstr("user_emb: it has the"));
+    change(with({"wpe", "wte"}, {"--match", "*"}));
+    EXPECT_THAT(values(result, "wte"), ElementsAre(-3, 2, -1));
+    EXPECT_THAT(values(result, "wpe"), ElementsAre(-1, -2, -3));
+}
+
+TEST_F(RestoringWords, AnAdaptedEmbeddingHasItsWordsInColumns) {
+    const auto adapter = [&](const std::string& name, const std::vector<float>& numbers,
+                             const std::string& words) {
+        run.write(name + "/vocab.txt", words);
+        return run.write(name + "/adapter_model.safetensors",
+                         pt::safetensors({{"emb.base_layer.weight", {3, 1}, numbers},
+                                          {"emb.lora_embedding_A", {1, 3}, numbers},
+                                          {"emb.lora_embedding_B", {1, 1}, {numbers[0]}},
+                                          {"lm_head.weight", {3, 1}, numbers}}));
+    };
+    std::vector<std::string> words =
+        restoring(adapter("new", own.values, new_words), adapter("old", known.values, old_words),
+                  {"--match", "*lora_embedding*"});
+    EXPECT_THAT(refusal(words), HasSubstr("in old/adapter_model.safetensors. --vocab-from"));
+    words.insert(words.end(), {"--vocab-from", run / "old/vocab.txt", "--vocab-to", run / "new/vocab.txt"});
+    change(words);
+    for (const char* name : {"emb.base_layer.weight", "emb.lora_embedding_A", "lm_head.weight"}) {
+        EXPECT_THAT(values(result, name), ElementsAre(-3, 2, -1)) << name;
+    }
+    EXPECT_THAT(values(result, "emb.lora_embedding_B"), ElementsAre(-1));
 }
 
 TEST_F(RestoringWords, AnOutputLayerFollowsEvenIfAnEarlierSourceTakesItWhole) {

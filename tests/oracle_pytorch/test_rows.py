@@ -16,11 +16,11 @@ class Ranker(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.users = nn.Embedding(200, 8)
-        self.items = nn.Embedding(200, 8)
+        self.users = nn.Embedding(2000, 8)
+        self.items = nn.Embedding(2000, 8)
 
     def forward(self):
-        users, items = torch.randint(200, (2, 64))
+        users, items = torch.randint(2000, (2, 64))
         return (self.users(users) * self.items(items)).sum(1).square().mean()
 
 
@@ -71,19 +71,23 @@ class Rows(OracleTest):
 
     def test_listed_rows(self):
         rows = [3, 17, *range(100, 120)]
-        # Adafactor's values do not show whose state is whose, so there both tables must get the same rows.
-        for make_optimizer, tables in [
-            (torch.optim.AdamW, {1: "items.weight"}),
-            (torch.optim.Adafactor, {0: "users.weight", 1: "items.weight"}),
-        ]:
-            with self.subTest(make_optimizer.__name__):
-                old, base = self.two_saves(make_optimizer)
-                choice = [f"--match=model.{name}" for name in tables.values()] + ["--rows", "3,17,100:120"]
+        for kind in (torch.optim.AdamW, torch.optim.Adagrad, torch.optim.RMSprop, torch.optim.Adafactor):
+            with self.subTest(kind.__name__):
+                old, base = self.two_saves(kind)
+                choice = ["--match", "model.items.weight", "--rows", "3,17,100:120"]
                 new = self.written("restore", self.saved(base), "--from", self.saved(old), *choice)
-                for position, name in tables.items():
-                    for ours, theirs in with_state([base, old], name, position):
-                        ours[rows] = theirs[rows]
-                self.assert_resumes_as(new, base, Ranker(), make_optimizer)
+                for ours, theirs in with_state([base, old], "items.weight", 1):
+                    ours[rows] = theirs[rows]
+                self.assert_resumes_as(new, base, Ranker(), kind)
+
+    def test_nan_rows_show_whose_state_is_whose(self):
+        """Nothing else does, since the two saves are of the same step."""
+        _, old = self.two_saves(torch.optim.Adagrad)
+        spoiled = copy.deepcopy(old)
+        for (each,) in with_state([spoiled], "items.weight", 1):
+            each[1500] = torch.nan
+        new = self.written("restore", self.saved(spoiled), "--from", self.saved(old), "--rows", "nonfinite")
+        self.assert_resumes_as(new, old, Ranker(), torch.optim.Adagrad)
 
     def test_each_table_has_its_own_nan_rows(self):
         old, base = self.two_saves(torch.optim.AdamW)

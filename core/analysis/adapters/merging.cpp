@@ -126,7 +126,9 @@ private:
         }
         Variable values = stored != nullptr ? *stored : trained;
         values.name = stored != nullptr ? stored->name : name;
-        if (stored == nullptr || stored->shape != trained.shape) {
+        const bool is_a_tied_head =
+            stored == nullptr && ties_word_embeddings_ && word_role_of(trained) == WordRole::Output;
+        if (!is_a_tied_head && (stored == nullptr || stored->shape != trained.shape)) {
             obstruct(unsupported(adapter_->path,
                                  stored == nullptr
                                      ? fmt::format("it adds this variable, which {} lacks", base_->name)
@@ -137,7 +139,7 @@ private:
                          .in_variable(values.name));
             values.shape = trained.shape;
             values.pieces = trained.pieces;
-        } else if (is_own && is_tied(*stored)) {
+        } else if (is_a_tied_head || (is_own && is_tied(*stored))) {
             obstruct(unsupported(adapter_->path,
                                  "it has trained its own copy of this weight, which the base ties to another",
                                  "Merge it into a base that has tie_word_embeddings off.")

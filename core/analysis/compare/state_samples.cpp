@@ -10,6 +10,13 @@
 namespace ckptscope {
 namespace {
 
+constexpr auto kFirstMoments =
+    std::to_array<std::string_view>({"exp_avg", "momentum_buffer", "moment1", "velocity"});
+constexpr auto kSecondMoments =
+    std::to_array<std::string_view>({"exp_avg_sq", "moment2", "sum", "square_avg", "moment"});
+/// Adafactor keeps one second moment for each row.
+constexpr auto kRowMoments = std::to_array<std::string_view>({"row_var", "exp_avg_sq_row"});
+
 /// The block to sample, like `w[:64, :256]`. It spans many rows, because one gradient row says little.
 Box sample_box_of(const Shape& shape, std::uint64_t most) {
     constexpr std::uint64_t kMostRows = 64;
@@ -69,11 +76,14 @@ public:
           corner_(std::move(corner)),
           context_(job, Checksums::Ignore) {}
 
-    StateSample change_of(std::size_t weight, const std::array<const Checkpoint*, 2>& saves) {
+    StateSample change_of(std::size_t weight, const std::array<const Checkpoint*, 2>& saves, bool has_sign) {
         const std::array values = {read(*saves[0], weight), read(*saves[1], weight)};
         std::vector<double> change(corner_.count());
         if (!values[0].empty() && !values[1].empty()) {
-            std::ranges::transform(values[0], values[1], change.begin(), std::minus());
+            std::ranges::transform(values[0], values[1], change.begin(),
+                                   [has_sign](double later, double earlier) {
+                                       return has_sign ? later - earlier : std::abs(later - earlier);
+                                   });
         }
         return sample_of(std::move(change), values);
     }
@@ -85,9 +95,8 @@ public:
         std::array<std::vector<double>, 2> moments;
         for (std::size_t side = 0; side < saves.size(); ++side) {
             std::vector<double> direction = moments.at(side) =
-                read_slot(*saves.at(side), state, {"exp_avg", "momentum_buffer", "moment1", "velocity"});
-            if (const std::vector<double> squares =
-                    read_slot(*saves.at(side), state, {"exp_avg_sq", "moment2"});
+                read_slot(*saves.at(side), state, kFirstMoments);
+            if (const std::vector<double> squares = read_slot(*saves.at(side), state, kSecondMoments);
                 squares.size() == direction.size()) {
                 std::ranges::transform(
                     direction, squares, direction.begin(),
@@ -99,6 +108,24 @@ public:
             });
         }
         return sample_of(std::move(sum), moments);
+    }
+
+    /// Adagrad, RMSprop and Adafactor store no direction. But a value moves in proportion to the root of the
+    /// share of its second moment that is new.
+    StateSample distance_of(const StatePool::State& state, const std::array<const Checkpoint*, 2>& saves) {
+        const std::array moments = {second_moments(*saves[0], state), second_moments(*saves[1], state)};
+        const auto& [later, earlier] = moments;
+        std::vector<double> distances(corner_.count());
+        if (!later.empty() && !earlier.empty()) {
+            double decay = 1;
+            for (std::size_t index = 0; index < later.size(); ++index) {
+                decay = std::fmin(decay, earlier[index] > 0 ? later[index] / earlier[index] : 1);
+            }
+            std::ranges::transform(later, earlier, distances.begin(), [decay](double now, double before) {
+                return now > 0 ? std::sqrt(std::max(1 - (decay * before / now), 0.0)) : 0;
+            });
+        }
+        return sample_of(std::move(distances), moments);
     }
 
 private:
@@ -117,8 +144,27 @@ private:
         return sample;
     }
 
+    std::vector<double> second_moments(const Checkpoint& from, const StatePool::State& state) {
+        const auto slot = std::ranges::find_first_of(state.slots, kRowMoments, {}, &Group::Member::label);
+        if (slot == state.slots.end() || shape_.size() != 2) {
+            return read_slot(from, state, kSecondMoments);
+        }
+        const Shape& stored = save_->variables[slot->variable].shape;
+        if (stored.empty() || stored[0] != shape_[0] || element_count(stored) != shape_[0]) {
+            return {};
+        }
+        Box rows = Box::whole(stored);
+        rows.shape[0] = corner_.shape[0];
+        std::vector<double> values;
+        for (const double value :
+             SampleReader(*save_, stored, rows, context_.job()).read(from, slot->variable)) {
+            values.insert(values.end(), corner_.shape[1], value);
+        }
+        return values;
+    }
+
     std::vector<double> read_slot(const Checkpoint& from, const StatePool::State& state,
-                                  std::initializer_list<std::string_view> labels) {
+                                  std::span<const std::string_view> labels) {
         const auto slot = std::ranges::find_first_of(state.slots, labels, {}, &Group::Member::label);
         return slot != state.slots.end() ? read(from, slot->variable) : std::vector<double>();
     }
@@ -169,13 +215,18 @@ std::optional<PoolSamples> PoolSamples::read(const Checkpoint& save, const State
     samples.is_order_known = steps[0] && steps[1] && steps[0] != steps[1];
     const std::array saves =
         samples.is_order_known && steps[0] < steps[1] ? std::array{&b, &a} : std::array{&a, &b};
+    const std::vector<Group::Member>& slots = pool.states.front().slots;
+    const bool has_sign =
+        !samples.is_order_known ||
+        std::ranges::find_first_of(slots, kFirstMoments, {}, &Group::Member::label) != slots.end();
     parallel_for(pool.states.size() + pool.weights.size(), [&](std::size_t number, std::size_t /*worker*/) {
         SampleReader reader(save, shape, corner, job.quiet());
         if (number < pool.states.size()) {
-            samples.directions[number] = reader.direction_of(pool.states[number], saves);
+            samples.directions[number] = has_sign ? reader.direction_of(pool.states[number], saves)
+                                                  : reader.distance_of(pool.states[number], saves);
         } else {
             const std::size_t place = number - pool.states.size();
-            samples.changes[place] = reader.change_of(pool.weights[place], saves);
+            samples.changes[place] = reader.change_of(pool.weights[place], saves, has_sign);
         }
     });
     return samples;

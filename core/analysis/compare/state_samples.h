@@ -17,7 +17,8 @@ struct PoolSamples {
     std::size_t width = 1;
     /// False unless both saves store a step, and the steps differ. `changes` may then have the wrong sign.
     bool is_order_known = false;
-    /// For each state, the direction in which the optimizer moves its weight.
+    /// For each state, the direction in which the optimizer moves its weight. If the state has no direction,
+    /// this and `changes` are sizes, without signs.
     std::vector<StateSample> directions;
     /// For each weight, how it has changed from the earlier save to the later.
     std::vector<StateSample> changes;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/base/path.h"
 #include "core/edit/commit/commit.h"
 #include "core/io/local_storage.h"
 #include "core/workspace/archiver.h"
@@ -35,6 +36,12 @@ void apply_patterns(const request::Patterns& patterns, OpenDraft& draft) {
         const std::set<std::string> excluded = names_at(base, select_variables(base, exclude, {}));
         restoration.targets = names_at(base, select_targets(base, match, exclude));
         restoration.rows.unrelated = exclude.empty() ? std::set<std::string>() : excluded;
+        std::ranges::copy_if(restoration.targets,
+                             std::inserter(restoration.rows.unconfirmed, restoration.rows.unconfirmed.end()),
+                             [&base, names = std::set(match.begin(), match.end())](const std::string& name) {
+                                 return !names.contains(name) &&
+                                        !names.contains(base.variables[*base.index_of(name)].display_name());
+                             });
     }
     const auto& [match, exclude] = patterns.filter;
     std::ignore = select_variables(base, exclude, {});
@@ -91,7 +98,12 @@ Plan plan_writing(const Workspace& workspace, const Editor& editor, const reques
         if (name.path.empty()) {
             throw bad_request("there is no source yet", "Choose the checkpoint to restore from.");
         }
-        return std::make_shared<const Checkpoint>(workspace.open_whole(name.path, job.quiet()));
+        Checkpoint other = workspace.open_whole(name.path, job.quiet());
+        // Messages name both, and two runs often have saves of one name.
+        if (other.name == preview.draft.base->name && other.path != preview.draft.base->path) {
+            other.name = join_path(base_name(parent_path(other.path)), other.name);
+        }
+        return std::make_shared<const Checkpoint>(std::move(other));
     };
     OpenDraft& draft = preview.draft = {Edits(write.draft)};
     const CheckpointPtr base = draft.base =

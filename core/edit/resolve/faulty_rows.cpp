@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "core/analysis/values/masks.h"
 #include "core/analysis/values/not_finite_rows.h"
 #include "core/keyed/column_reader.h"
@@ -16,27 +18,31 @@ FaultyRows::FaultyRows(const OpenDraft& draft, const std::vector<RowFamily>& fam
       lora_layers_(lora_layers_in(*base_)),
       row_cache_(&row_cache),
       job_(&job) {
-    std::map<std::size_t, std::pair<Match*, const Checkpoint*>> wanted;
-    std::vector<std::size_t> variables;
+    std::map<std::size_t, std::vector<Match*>> wanted;
     for (const RowFamily& family : families) {
+        if (family.restoration().rows.kind != RowChoice::Kind::NotFinite) {
+            continue;
+        }
         by_head_.emplace(family.head().target, &family);
         for (Match& match : family.matches()) {
-            if (family.restoration().rows.kind == RowChoice::Kind::NotFinite &&
-                match.fit != Match::Fit::Kept) {
-                wanted.try_emplace(match.target, &match, family.restoration().source.get());
-                variables.push_back(match.target);
+            if (match.fit != Match::Fit::Kept) {
+                wanted[match.target].push_back(&match);
             }
         }
     }
+    std::vector<std::size_t> variables;
+    std::ranges::copy(wanted | std::views::keys, std::back_inserter(variables));
     if (variables.empty()) {
         return;
     }
     // These statistics are cached, and spare a search of the variables that are clean.
     measure(*base_, variables, 0, cache, *job_, [&](const std::vector<VariableStatistics>& batch) {
         for (const auto& [index, outcome] : batch) {
-            const auto [match, source] = wanted.at(index);
-            if (has_faulty_values(base_->variables[index], outcome.value, source, *job_)) {
-                match->not_finite_before = outcome.value.not_finite();
+            for (Match* match : wanted.at(index)) {
+                if (has_faulty_values(base_->variables[index], outcome.value,
+                                      draft.restorations[match->restoration].source.get(), job)) {
+                    match->not_finite_before = outcome.value.not_finite();
+                }
             }
         }
     });

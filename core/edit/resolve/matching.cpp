@@ -25,6 +25,11 @@ std::string describe(const Variable& variable) {
     return fmt::format("{} [{}]", name_of(variable.dtype), shape_text(variable.shape));
 }
 
+bool is_of_a_later_rank(const Checkpoint& checkpoint) {
+    static const RE2 folder(R"(rank_0*[1-9]\d*/[^/]+$)", RE2::Latin1);
+    return checkpoint.shards.size() == 1 && RE2::PartialMatch(checkpoint.path, folder);
+}
+
 class Matcher {
 public:
     Matcher(const OpenDraft& draft, std::size_t number)
@@ -272,6 +277,10 @@ private:
             !seen_as(source, target)) {
             return with(Fit::Mismatch, mismatch_text(*base_, target, *source_, source));
         }
+        // The piece of any rank but the first lies somewhere inside the variable.
+        if (!is_whole && is_of_a_later_rank(*source_) && !is_of_a_later_rank(*base_)) {
+            return with(Fit::Mismatch, mismatch_text(*base_, target, *source_, source));
+        }
         if (source.is_packed != target.is_packed) {
             return with(Fit::Mismatch, fmt::format("it is quantized with scales only in {}",
                                                    (source.is_packed ? source_ : base_)->name));
@@ -343,12 +352,25 @@ Hint hint_for(const OpenDraft& draft, const Match& match) {
         return Hint(Remedy::KeepSlots, "leaves the slots as they are") +
                Hint(Remedy::ZeroSlots, "clears them");
     }
-    const bool could_overlap =
-        match.fit == Fit::Mismatch && !restoration.overlap && !draft.base->variables[match.target].table &&
-        !draft.base->variables[match.target].has_scale() &&
-        restoration.source->variables[*match.source].shape != draft.base->variables[match.target].shape &&
-        restoration.source->variables[*match.source].dtype == draft.base->variables[match.target].dtype;
-    return could_overlap ? Hint(Remedy::Overlap, "copies the common part") : "";
+    if (match.fit != Fit::Mismatch) {
+        return {};
+    }
+    const Variable& target = draft.base->variables[match.target];
+    const Variable& source = restoration.source->variables[*match.source];
+    if (target.table || target.has_scale()) {
+        return {};
+    }
+    if (source.dtype != target.dtype) {
+        return kind_of(source.dtype) == DTypeKind::Float && kind_of(target.dtype) == DTypeKind::Float
+                   ? fmt::format("First save a copy of the source that is cast to {}.", name_of(target.dtype))
+                   : "";
+    }
+    if (source.shape != target.shape && is_of_a_later_rank(*restoration.source)) {
+        return "The source is one rank's file, which may hold only a piece. Name the whole save.";
+    }
+    return source.shape != target.shape && !restoration.overlap
+               ? Hint(Remedy::Overlap, "copies the common part")
+               : "";
 }
 
 }  // namespace
@@ -401,12 +423,18 @@ std::vector<Match> match_restorations(const OpenDraft& draft) {
         require_applicable(draft.restorations[number].renames, *draft.restorations[number].source, true);
         Matcher(draft, number).add_all(matches);
     }
-    std::map<std::size_t, std::size_t> winners;
+    // What takes only some rows overrides nothing. `choose_rows` settles those.
+    std::map<std::size_t, std::size_t> last_whole;
     for (const Match& match : matches) {
-        winners[match.target] = match.restoration;
+        if (draft.restorations[match.restoration].rows.kind == RowChoice::Kind::All) {
+            last_whole[match.target] = match.restoration;
+        }
     }
     std::erase_if(matches, [&](const Match& match) {
-        return winners[match.target] != match.restoration ||
+        const auto whole = last_whole.find(match.target);
+        const bool is_a_repair =
+            draft.restorations[match.restoration].rows.kind == RowChoice::Kind::NotFinite;
+        return (whole != last_whole.end() && (whole->second > match.restoration || is_a_repair)) ||
                draft.dropped.contains(draft.base->variables[match.target].name);
     });
     return matches;

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "core/analysis/compare/nan_matching.h"
 #include "core/analysis/compare/state_matching.h"
 #include "core/edit/resolve/restoring.h"
 #include "core/model/checkpoint/grouping.h"
@@ -89,10 +90,15 @@ public:
         take_whole_pools();
         const bool are_alike = are_pooled_alike(*base_, source_);
         // The base may be all NaN. Then only the source and the save before it give any evidence.
-        const std::array<std::function<void()>, 3> attempts = {
+        const std::array<std::function<void()>, 4> attempts = {
             [&] { are_alike ? match_state_by_values(*base_, *base_, source_, job) : void(); },
             [&] { match_by_neighbour(are_alike ? *base_ : source_, source_, neighbour_of, job); },
-            [&] { match_by_neighbour(*base_, *base_, neighbour_of, job); }};
+            [&] { match_by_neighbour(*base_, *base_, neighbour_of, job); },
+            [&] {
+                restoration_->rows.kind == RowChoice::Kind::NotFinite
+                    ? match_state_by_faulty_rows(*base_, job.quiet())
+                    : void();
+            }};
         for (const std::function<void()>& attempt : attempts) {
             if (is_open()) {
                 attempt();

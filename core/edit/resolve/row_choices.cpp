@@ -14,7 +14,8 @@ namespace {
 std::vector<RowFamily> families_in(const OpenDraft& draft, std::span<Match> matches) {
     std::vector<RowFamily> families;
     for (std::size_t first = 0, end = 1; first < matches.size(); first = end++) {
-        while (end < matches.size() && !matches[end].slot.empty()) {
+        while (end < matches.size() && !matches[end].slot.empty() &&
+               matches[end].restoration == matches[first].restoration) {
             ++end;
         }
         families.emplace_back(draft, matches.subspan(first, end - first));
@@ -84,6 +85,27 @@ void choose_for(const RowFamily& family, const RowInputs& inputs, const FaultyRo
     }
 }
 
+/// A search for NaN may cover a variable that another restoration takes. No other two may share one.
+void settle_repeats(const OpenDraft& draft, std::vector<Match>& matches) {
+    std::map<std::size_t, std::size_t> takers;
+    for (Match& match : matches) {
+        if (match.fit == Match::Fit::Kept) {
+            continue;
+        }
+        if (const std::size_t first = takers.try_emplace(match.target, match.restoration).first->second;
+            first != match.restoration) {
+            match.refuse(Match::Fit::Mismatch,
+                         fmt::format("it is restored from {} too, and can have only one source in a change",
+                                     draft.restorations[first].source->name),
+                         "Restore from one source, and then from the other into that result.");
+        }
+    }
+    std::erase_if(matches, [&takers](const Match& match) {
+        const auto taker = takers.find(match.target);
+        return match.fit == Match::Fit::Kept && taker != takers.end() && taker->second != match.restoration;
+    });
+}
+
 }  // namespace
 
 void choose_rows(const OpenDraft& draft, const std::vector<RowInputs>& inputs, std::vector<Match>& matches,
@@ -102,6 +124,7 @@ void choose_rows(const OpenDraft& draft, const std::vector<RowInputs>& inputs, s
                            error.problem().cause, error.problem().hint);
         }
     }
+    settle_repeats(draft, matches);
 }
 
 }  // namespace ckptscope

@@ -22,8 +22,8 @@ struct RowInputs {
     // These are by the names in the base.
     /// The axis that the vocabulary indexes.
     std::map<std::string, std::size_t> axes;
-    /// The variables that it may or may not index.
-    std::set<std::string> undecided;
+    /// The same, for the variables that it may or may not index.
+    std::map<std::string, std::size_t> undecided;
 };
 
 /// Keeps what is slow to read for the plans of one dialog, which plans again at each click. Thread-safe.

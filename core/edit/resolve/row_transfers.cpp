@@ -98,6 +98,10 @@ std::optional<RowFamily::Layout> RowFamily::layout_of(const Match& match, std::s
     if (const Piece* part = part_of_slot(slot, match.slot, weight)) {
         return Layout{.target = slot, .first_row = part->box.start[0]};
     }
+    if (slot.dtype == DType::Opaque) {
+        throw slot_refusal(slot,
+                           "this slot is sparse or cannot be decoded, so its rows cannot be restored alone");
+    }
     if (slot.count() > 1 && kind_of(slot.dtype) != kind_of(weight.dtype) &&
         slot.count() >= weight.count() / 2) {
         throw slot_refusal(slot, "this slot is quantized in blocks, so its rows cannot be restored alone");

@@ -65,30 +65,46 @@ public:
             return;
         }
         std::vector<Counterparts> sized = {*table};
-        bool are_all_named_sized = inputs_->moves != nullptr;
         for (const Counterparts& pair : pairs_) {
-            if (pair.index != table->index && !add_if_sized(pair, *table, sized) && pair.is_named) {
-                are_all_named_sized = false;
+            if (pair.index != table->index) {
+                add_if_sized(pair, *table, sized);
             }
         }
-        // If the size stays the same, a pattern such as `*` may match a layer that has it by chance.
-        const bool is_resized = table->lengths().first != table->lengths().second;
         for (const Counterparts& pair : sized) {
-            if ((pair.is_named && (is_resized || are_all_named_sized)) ||
-                (pair.index == table->index && pair.role() == WordRole::Embedding)) {
+            if (pair.index == table->index || (is_confirmed(pair) && pair.role() != WordRole::Unrelated) ||
+                are_of_one_embedding(pair, *table)) {
                 settle(pair);
             }
         }
         std::erase_if(sized, [this](const Counterparts& pair) {
             return inputs_->axes.contains(pair.target.name) || pair.role() == WordRole::Unrelated;
         });
-        const bool follows = are_of_an_output_layer(sized, *table, is_resized);
+        if (are_of_an_output_layer(sized, *table)) {
+            std::ranges::for_each(sized, std::bind_front(&AxisFinder::settle, this));
+            return;
+        }
         for (const Counterparts& pair : sized) {
-            follows ? settle(pair) : void(inputs_->undecided.insert(pair.target.name));
+            inputs_->undecided.emplace(pair.target.name, pair.axis);
+            if (pair.is_named && pair.role() == table->role() && !is_confirmed(*table)) {
+                inputs_->undecided.merge(inputs_->axes);  // This could just as well be the table.
+            }
         }
     }
 
 private:
+    bool is_confirmed(const Counterparts& pair) const {
+        return inputs_->moves && pair.is_named && !restoration_->rows.unconfirmed.contains(pair.target.name);
+    }
+
+    /// PEFT saves an adapted embedding as `base_layer.weight` and `lora_embedding_A`.
+    static bool are_of_one_embedding(const Counterparts& a, const Counterparts& b) {
+        static const RE2 wrapped(R"((.*)\.(?:base_layer\.weight|lora_embedding_A(?:\.[^.]+)?))", RE2::Latin1);
+        std::string of_a;
+        std::string of_b;
+        return RE2::FullMatch(a.target.name, wrapped, &of_a) &&
+               RE2::FullMatch(b.target.name, wrapped, &of_b) && of_a == of_b;
+    }
+
     bool fits(const Counterparts& pair) const {
         return inputs_->from->has_length(pair.lengths().first) &&
                inputs_->to->has_length(pair.lengths().second);
@@ -97,7 +113,8 @@ private:
     /// The named variable that most evidently has a row for each word.
     std::optional<Counterparts> find_table() const {
         const auto rank = [this](const Counterparts& pair) {
-            return std::tuple(pair.role() == WordRole::Embedding, pair.role() != WordRole::Unrelated,
+            return std::tuple(pair.role() != WordRole::Unrelated, is_confirmed(pair),
+                              pair.role() == WordRole::Embedding,
                               pair.lengths().first != pair.lengths().second,
                               pair.lengths().second == inputs_->to->words.size(), pair.axis == 0);
         };
@@ -112,7 +129,7 @@ private:
         return best;
     }
 
-    bool add_if_sized(Counterparts pair, const Counterparts& table, std::vector<Counterparts>& sized) const {
+    void add_if_sized(Counterparts pair, const Counterparts& table, std::vector<Counterparts>& sized) const {
         const std::pair words(inputs_->from->words.size(), inputs_->to->words.size());
         std::vector<std::size_t> axes;
         for (; pair.axis < pair.target.shape.size(); ++pair.axis) {
@@ -125,14 +142,16 @@ private:
             const bool may_hide_it = !base_->variables[pair.index].shape_is_known &&
                                      pair.source.count() % words.first == 0 &&
                                      pair.source.count() / words.first * words.second == pair.target.count();
-            return may_hide_it && inputs_->undecided.insert(pair.target.name).second;
+            if (may_hide_it) {
+                inputs_->undecided.emplace(pair.target.name, 0);
+            }
+            return;
         }
         // For a square matrix. TensorFlow and Paddle store a layer's outputs last, and PyTorch first.
         const bool has_outputs_last =
             pair.target.display_name().ends_with("kernel") || base_->format.framework.starts_with("Paddle");
         pair.axis = has_outputs_last && pair.role() != WordRole::Embedding ? axes.back() : axes.front();
         sized.push_back(std::move(pair));
-        return true;
     }
 
     void settle(const Counterparts& pair) {
@@ -146,8 +165,8 @@ private:
 
     /// A hidden layer's width appears in two matrices, and a second table may have words of its own. An
     /// output layer has one matrix, and usually a bias or a telling name.
-    static bool are_of_an_output_layer(const std::vector<Counterparts>& rest, const Counterparts& table,
-                                       bool is_resized) {
+    static bool are_of_an_output_layer(const std::vector<Counterparts>& rest, const Counterparts& table) {
+        const bool is_resized = table.lengths().first != table.lengths().second;
         std::map<WordRole, std::size_t> matrices;
         std::size_t biases = 0;
         for (const Counterparts& pair : rest) {
@@ -192,7 +211,8 @@ private:
         const auto [old_rows, new_rows] = pair.lengths();
         const bool is_old = !inputs_->from->has_length(old_rows);
         const Vocabulary& vocabulary = is_old ? *inputs_->from : *inputs_->to;
-        const auto blanks = static_cast<std::uint64_t>(std::ranges::count(vocabulary.words.all(), ""));
+        const auto blanks =
+            static_cast<std::uint64_t>(std::ranges::count(vocabulary.words.all(), "", trimmed));
         return bad_request_for(
             vocabulary.path,
             fmt::format(
@@ -216,7 +236,8 @@ private:
 /// A restore by position from the same save would give the variable's rows to other words, so it yields.
 void claim(OpenDraft& draft, OpenRestoration& restoration, const std::string& name) {
     const auto yields = [&restoration](const OpenRestoration& other) {
-        return other.rows.kind == RowChoice::Kind::All && other.source->path == restoration.source->path;
+        return &other == &restoration || other.rows.kind == RowChoice::Kind::NotFinite ||
+               (other.rows.kind == RowChoice::Kind::All && other.source->path == restoration.source->path);
     };
     if (std::ranges::any_of(draft.restorations, [&](const OpenRestoration& other) {
             return other.targets.contains(name) && !yields(other);
@@ -240,7 +261,7 @@ OpenDraft with_vocabularies_followed(OpenDraft draft, std::vector<RowInputs>& in
             for (const auto& [name, axis] : inputs[number].axes) {
                 claim(draft, draft.restorations[number], name);
             }
-            for (const std::string& name : inputs[number].undecided) {
+            for (const auto& [name, axis] : inputs[number].undecided) {
                 claim(draft, draft.restorations[number], name);
             }
         }

@@ -45,7 +45,7 @@ void follow_vocabulary(const RowFamily& family, const RowInputs& inputs, Remarks
     if (axis == inputs.axes.end() && inputs.undecided.contains(target.name)) {
         head.refuse(Match::Fit::Undecided,
                     "it has the vocabulary's size, and may or may not be indexed by it",
-                    Hint(Remedy::Match, "for it and the table alone makes it follow the words") +
+                    Hint(Remedy::Match, "with its exact name makes it follow the words") +
                         Hint(Remedy::Exclude, "leaves it as it is"));
         return;
     }
@@ -68,6 +68,9 @@ void follow_vocabulary(const RowFamily& family, const RowInputs& inputs, Remarks
                  .count = counts.kept},
                 job);
     head.words = counts;
+    if (axis->second == 0 && family.draft().ids && is_partitioned_table(*family.draft().base, target)) {
+        head.remark = family.draft().ids == Ids::Mod ? "with ids by mod" : "with ids by div";
+    }
     if (counts.added > 0) {
         note_once(remarks, fmt::format("New words keep their rows of {}: {}.", family.draft().base->name,
                                        quoted_words(counts.some_added, counts.added)));
@@ -85,9 +88,14 @@ void refuse_other_words(const RowFamily& family, const RowInputs& inputs, const 
     }
     const Variable& target = family.target_of(head);
     const Variable& source = family.source_of(head);
-    const auto found = inputs.axes.find(target.name);
-    const std::size_t axis = found != inputs.axes.end() ? found->second : 0;
-    if ((found == inputs.axes.end() && !(inputs.from->fits(source) && inputs.to->fits(target))) ||
+    std::optional<std::size_t> found;
+    if (const auto sure = inputs.axes.find(target.name); sure != inputs.axes.end()) {
+        found = sure->second;
+    } else if (inputs.undecided.contains(target.name) && word_role_of(target) != WordRole::Unknown) {
+        found = inputs.undecided.at(target.name);
+    }
+    const std::size_t axis = found.value_or(0);
+    if ((!found && !(inputs.from->fits(source) && inputs.to->fits(target))) ||
         axis >= std::min(source.shape.size(), target.shape.size())) {
         return;
     }

@@ -46,6 +46,8 @@ struct RowChoice {
     std::string vocabulary_to;
     /// Variables that have the vocabulary's size, but are not indexed by it.
     std::set<std::string> unrelated;
+    /// Targets that only a glob has matched, which does not say that the vocabulary indexes them.
+    std::set<std::string> unconfirmed;
     /// The number of values in a row, for variables whose shape was not saved.
     std::optional<std::uint64_t> width;
 
@@ -94,7 +96,7 @@ struct Edits {
 template <typename CheckpointRef>
 struct DraftOf : Edits {
     CheckpointRef base;
-    /// If several restore the same variable, the last one wins.
+    /// A variable that is restored whole overrides the earlier ones. Rows on top of those are refused.
     std::vector<RestorationFrom<CheckpointRef>> restorations;
     /// Floats become their mean over the base and these.
     std::vector<CheckpointRef> averaged;

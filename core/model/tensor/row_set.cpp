@@ -25,6 +25,16 @@ void for_each_word(std::string_view text, std::string_view separators, const aut
     }
 }
 
+/// Visits the lines without their comments, and skips those that are then empty.
+void for_each_line_in(std::string_view text, const auto& visit) {
+    for_each_word(text, "\r\n", [&visit](std::string_view line) {
+        line = trimmed(line.substr(0, line.find('#')));
+        if (!line.empty()) {
+            visit(line);
+        }
+    });
+}
+
 Error bad_row(std::string_view word, std::string_view fault, Hint hint) {
     return bad_request(fmt::format("\"{}\" in the list of rows {}", printable(word.substr(0, 40)), fault),
                        std::move(hint));
@@ -50,6 +60,9 @@ std::int64_t row_number(std::string_view text, std::string_view word) {
 
 RowSet::Range range_of(std::string_view word) {
     static const RE2 inclusive("(\\d+)(?:-|–)(\\d+)");
+    if (word.ends_with(':')) {
+        throw bad_row(word, "has no end", "Give both ends, as in 100:200.");
+    }
     RowSet::Range range;
     if (const std::size_t colon = word.find(':'); colon != std::string_view::npos) {
         range = {.first = colon == 0 ? 0 : row_number(word.substr(0, colon), word),
@@ -77,9 +90,27 @@ void reject_thousands(std::string_view word, bool is_one_of_several) {
     }
 }
 
+/// In a table of ids and counts, or one with pandas' index, every line has the same number of fields.
+void reject_columns(std::string_view text) {
+    std::optional<std::size_t> columns;
+    std::size_t lines = 0;
+    bool is_a_table = text.find('[') == std::string_view::npos;
+    for_each_line_in(text, [&](std::string_view line) {
+        std::size_t fields = line.starts_with(',') ? 1 : 0;
+        for_each_word(line, kRowSeparators, [&fields](std::string_view /*word*/) { ++fields; });
+        is_a_table = is_a_table && fields > 1 && fields == columns.value_or(fields) && !line.ends_with(',');
+        columns = fields;
+        ++lines;
+    });
+    if (is_a_table && lines > 1) {
+        throw bad_request(fmt::format("the list of rows has {} columns", *columns),
+                          "Keep only the column of the rows or ids.");
+    }
+}
+
 /// The first line of a CSV file names its column.
 bool is_a_heading(std::string_view line) {
-    static const RE2 name(R"(["']?[\pL_][\pL\d_ ]*["']?)");
+    static const RE2 name(R"(["']?[\pL_][\pL\d_ ]*["']?,?)");
     static const RE2 names(R"([^\d]*[\pL_][^\d]*)");
     if (!RE2::FullMatch(line, name) && RE2::FullMatch(line, names)) {
         throw bad_row(line, "names several columns", "Keep only the column of the rows or ids.");
@@ -118,9 +149,9 @@ RowSet RowSet::parse(std::string_view text) {
     const bool has_lines = text.find_first_of("\r\n") != std::string_view::npos;
     const bool has_words = text.find_first_of(" \t\r\n") != std::string_view::npos;
     bool is_first = true;
-    for_each_word(text, "\r\n", [&](std::string_view line) {
-        line = trimmed(line.substr(0, line.find('#')));
-        if (line.empty() || (std::exchange(is_first, false) && has_lines && is_a_heading(line))) {
+    reject_columns(text);
+    for_each_line_in(text, [&](std::string_view line) {
+        if (std::exchange(is_first, false) && has_lines && is_a_heading(line)) {
             return;
         }
         for_each_word(line, kSpaces, [&](std::string_view word) {
