@@ -47,8 +47,8 @@ TEST_F(ArchiveDialog, ARestoreWithinAnArchiveIsWrittenBesideIt) {
     open(pack(run.root(), file));
     click_row("Variables", "w");
     press("Restore…");
-    EXPECT_FALSE(can_press("Replace it in place"));
-    press("Write model-30");
+    EXPECT_EQ(find<QComboBox>("Save as").count(), 1);
+    press("Restore as model-30");
     EXPECT_THAT(values(file + "-export/model-30", "w"), ElementsAre(20, 1));
 }
 
@@ -57,10 +57,8 @@ TEST_F(ArchiveDialog, AVariableIsRestoredFromAnArchiveIntoItsRun) {
     open(run.root());
     click_row("Variables", "w");
     press("Restore…");
-    find<QComboBox>("Source").setFocus();
-    key(Qt::Key_End);
-    choose_file(file);
-    press("Write model-31");
+    choose_checkpoint("From", file);
+    press("Restore as step 31");
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(10, 1));
 }
 

@@ -8,6 +8,7 @@
 #include "tests/support/reading.h"
 #include "tests/support/runs.h"
 #include "tests/ui/window_fixture.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::test {
 
@@ -60,6 +61,38 @@ protected:
         press("Undo");
         press("Undo it");
     }
+
+    /// Moves a drop-down list to an item with the arrow keys.
+    void choose(const QString& name, const QString& item) {
+        auto& box = find<QComboBox>(name);
+        const int wanted = box.findText(item);
+        ASSERT_GE(wanted, 0) << item.toStdString();
+        box.setFocus();
+        for (int moves = box.count(); moves > 0 && box.currentIndex() != wanted; --moves) {
+            key(box.currentIndex() < wanted ? Qt::Key_Down : Qt::Key_Up);
+        }
+    }
+
+    /// Takes the first save of a drop-down of saves whose title has this text.
+    void choose_save(const QString& chooser, const QString& text) {
+        auto& button = find<ui::SaveChooser>(chooser);
+        button.show_popup();
+        for (const QAction* action : button.menu()->actions()) {
+            if (action->text().contains(text)) {
+                pick(action->text());
+                return;
+            }
+        }
+        FAIL() << "no save is called " << text.toStdString();
+    }
+
+    void choose_checkpoint(const QString& chooser, const std::string& file) {
+        choose_save(chooser, "Another checkpoint…");
+        choose_file(file);
+    }
+
+    /// The text on the dialog's card.
+    std::string summary() { return find("Summary").accessibleDescription().toStdString(); }
 
     Scratch run;
     Scratch out;

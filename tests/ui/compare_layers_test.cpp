@@ -103,7 +103,7 @@ TEST_F(CompareByLayer, ExpertsShareACellAndCanBeChosenAndRestored) {
     next_choice("Variable in the cell");
     EXPECT_EQ(selected(), "model.layers.1.moe.experts.3.w1.weight");
     press("Restore 4 from A…");
-    EXPECT_EQ(rows("What is restored").size(), 4U);
+    EXPECT_EQ(rows("What will be restored").size(), 4U);
 }
 
 TEST_F(CompareByLayer, TheHeadlineNamesWholeLayersIfAllTheirModulesChanged) {

@@ -56,7 +56,7 @@ TEST_F(VerdictInTheWindow, ARepairedNaNIsResolvedAndTheNewSaveShowsItsOrigin) {
     }}.write(out);
     open(out.root());
     press("Restore from 80…");
-    press("Write step_101.pt");
+    press("Restore as step 101");
     EXPECT_THAT(banners(), testing::Not(HasSubstr("NaN or Inf first appears")));
     EXPECT_EQ(label("Verdict"), "1 problem resolved");
     EXPECT_THAT(ui::describe_save(*session.save()).toStdString(),

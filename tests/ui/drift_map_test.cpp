@@ -68,7 +68,7 @@ TEST_F(GroupedMap, ACellRestoresItsLayerFromTheSaveBefore) {
     EXPECT_EQ(label("Cell"), "Layer 2, steps 10 to 20");
     EXPECT_EQ(label("Change in the cell"), "Changed by 0.3%");
     press("Restore from 10…");
-    EXPECT_THAT(rows("What is restored"), ElementsAre(SteadyRun::weight(2)));
+    EXPECT_THAT(rows("What will be restored"), ElementsAre(SteadyRun::weight(2)));
 }
 
 TEST_F(GroupedMap, GroupsExpandAndCollapseByMouseAndByKeys) {

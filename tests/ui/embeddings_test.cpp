@@ -82,7 +82,7 @@ TEST_F(Embeddings, TheNaNBannerNamesTheTableAndItsWildKeyComesFirst) {
     go_to_tab("Embeddings");
     EXPECT_THAT(rows("Notable keys", 2).at(0), "1 | NaN or huge");
     press("Restore from 10…");
-    press("Write model-25");
+    press("Restore as step 25");
     EXPECT_EQ(stored_rows(test::open(keyed / "model-25"), "emb", 2), rows_of({1, 2}, 10));
 }
 
@@ -99,6 +99,7 @@ TEST_F(Embeddings, VariablesFoldEntriesUnderTheirTableWhichIsEditedWhole) {
     key(Qt::Key_Up);
     key(Qt::Key_Return);
     press("Save as…");
+    press("Advanced");
     fill("Least frequency", "2");
     fill("Path", out / "new");
     press("Write new");
@@ -115,7 +116,7 @@ TEST_F(Embeddings, CompareGoesByKeyAndRestoresATickedTable) {
     EXPECT_THAT(rows("The key in both", 6), ElementsAre(HasSubstr("| 2   10"), HasSubstr("| 2   20")));
     tick("Differences", "emb");
     press("Restore 1 from A…");
-    EXPECT_THAT(rows("What is restored", 5).at(0), HasSubstr("2 keys in place of 4"));
+    EXPECT_THAT(rows("What will be restored", 4).at(0), HasSubstr("2 keys in place of 4"));
 }
 
 TEST_F(Embeddings, AnIncrementOpensReplayedFromTheHistoryAndCanBeResumedFromAndSaved) {

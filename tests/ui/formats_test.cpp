@@ -81,12 +81,12 @@ TEST_P(EachFormat, AVariableIsRestored) {
     click_row("Variables", "w");
     press("Restore…");
     if (GetParam().is_replaceable) {
-        press("Replace it in place");
-        press("Write " + QString::fromStdString(session.save()->name));
+        choose("Save as", "Replace it in place");
+        press("Restore in place");
     } else {
-        press("New checkpoint elsewhere");
+        choose("Save as", "New checkpoint elsewhere");
         fill("Path", out / std::string(GetParam().new_name));
-        press("Write " + QString::fromStdString(std::string(GetParam().new_name)));
+        press("Restore as " + QString::fromStdString(std::string(GetParam().new_name)));
         press("Open it");
     }
     EXPECT_THAT(values(open_path(), "w"), ElementsAre(1, 1, 2, 3));
@@ -123,6 +123,7 @@ TEST_F(AcrossFormats, AMeanIsWrittenAsHalvesInAnotherFormat) {
     auto& format = find<QComboBox>("Format");
     format.setCurrentIndex(format.findText("safetensors", Qt::MatchContains));
     find<QComboBox>("Floats").setCurrentText("float16");
+    press("Advanced");
     find<QPushButton>("Average with").menu()->actions().back()->trigger();
     settle();
     EXPECT_EQ(find<QPushButton>("Average with").text(), "Mean of 2 saves");

@@ -98,7 +98,11 @@ TEST_F(GraphTab, AGraphIsNoSaveToCompareWithOrRestoreFrom) {
     go_to_tab("Compare");
     EXPECT_EQ(find<QComboBox>("Save A").count(), 3);
     press("Restore…");
-    EXPECT_EQ(find<QComboBox>("Source").findText("dump.txt"), -1);
+    find<ui::SaveChooser>("From").show_popup();
+    for (const QAction* action : QApplication::activePopupWidget()->actions()) {
+        EXPECT_FALSE(action->text().contains("dump.txt"));
+    }
+    QApplication::activePopupWidget()->close();
 }
 
 TEST_F(GraphTab, TheSavePassGivesItsRoomToTheEditsAndCanChooseAFolder) {

@@ -177,7 +177,7 @@ TEST_F(History, ARepairedFaultIsListedAsResolvedAndItsSaveSaysWhereItCameFrom) {
     press("Problems (1)");
     EXPECT_THAT(labels("Problem"), ElementsAre("NaN"));
     press("Restore from 20…");
-    press("Write model-31");
+    press("Restore as step 31");
     go_to_tab("History");
     EXPECT_THAT(labels("Problem"), ElementsAre("NaN, resolved"));
     EXPECT_THAT(label("Evidence"), HasSubstr("model-31"));

@@ -175,7 +175,7 @@ TEST_F(LiveRun, SelectedVariablesGoIntoTheRunningJob) {
     open(run.root());
     click_row("Variables", "w");
     press("Restore…");
-    press("Write model-30");
+    press("Restore as model-30");
     press("Restore into the running job");
     press("Restore it");
     EXPECT_THAT(banners(), HasSubstr("has loaded model-30"));
@@ -187,7 +187,7 @@ TEST_F(LiveRun, AnOfferToRestoreOutlivesItsRunHarmlessly) {
     const FakeTrainer trainer(run, {.serve = serving()});
     open(run.root());
     press("Restore…");
-    press("Write model-30");
+    press("Restore as model-30");
     pick("File", "Close run");
     ASSERT_EQ(session.item(), nullptr);
     press("Restore into the running job");

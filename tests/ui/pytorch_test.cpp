@@ -46,7 +46,7 @@ TEST_F(PyTorchWindow, ATrainersSaveShowsItsMetadataAndIsRestoredAndUndone) {
     go_to_tab("Variables");
     click_row("Variables", "w");
     press("Restore…");
-    press("Write checkpoint-4");
+    press("Restore as step 4");
     EXPECT_THAT(values(folder / "checkpoint-4", "w"), ElementsAre(2, 1, 2, 3));
     EXPECT_EQ(read_file(folder / "checkpoint-4/optimizer.pt"), before.at("checkpoint-3/optimizer.pt"));
     undo_from_the_banner();
@@ -65,8 +65,8 @@ TEST_F(PyTorchWindow, ATrainersMomentsLieUnderTheirWeightAndTheBannerRepairsThem
     go_to_tab("Details");
     EXPECT_EQ(fact("seed"), "42");
     press("Restore from 10…");
-    EXPECT_THAT(rows("What is restored", 2), Contains(HasSubstr("exp_avg | optimizer.pt:state.0.exp_avg")));
-    press("Write checkpoint-21");
+    EXPECT_THAT(rows("What will be restored"), ElementsAre("w"));
+    press("Restore as step 21");
     EXPECT_THAT(values(folder / "checkpoint-21/optimizer.pt", "state.0.exp_avg"), testing::Each(1));
 }
 

@@ -119,10 +119,8 @@ TEST_F(RemoteRun, ItIsASourceForALocalRunAndIsNotChanged) {
     open(run.root());
     click_row("Variables", "w");
     press("Restore…");
-    auto& source = find<QComboBox>("Source");
-    Q_EMIT source.activated(source.findText("model-5", Qt::MatchContains));
-    settle();
-    press("Write model-31");
+    choose_save("From", "old");
+    press("Restore as step 31");
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(5, 1));
 }
 

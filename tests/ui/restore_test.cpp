@@ -1,9 +1,11 @@
+#include <unistd.h>
+
 #include <QComboBox>
+#include <QScopeGuard>
 
 #include <cmath>
 
-#include "tests/support/builders.h"
-#include "tests/ui/change_fixture.h"
+#include "tests/ui/restore_fixture.h"
 
 namespace ckptscope::test {
 namespace {
@@ -14,7 +16,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-class RestoreDialog : public ChangeWindowTest {
+class RestoreDialog : public RestoreWindowTest {
 protected:
     void spoil_the_last_save() {
         write_save(run, 30, NAN);
@@ -22,27 +24,20 @@ protected:
         before = tree_of(run.root());
     }
 
-    void choose_source(const std::string& path) {
-        find<QComboBox>("Source").setFocus();
-        key(Qt::Key_End);
-        choose_file(path);
-    }
-
-    void ask_to_restore_w() {
-        open(run.root());
-        click_row("Variables", "w");
-        press("Restore…");
-    }
+    void ask_to_restore_w() { ask_to_restore(run.root(), "w"); }
 };
 
 TEST_F(RestoreDialog, TheSelectedVariableComesBackWithItsSlotAsTheNextSaveAndUndoRemovesThat) {
     ask_to_restore_w();
-    EXPECT_THAT(rows("What is restored", 2), ElementsAre("w | w", HasSubstr("Adam")));
-    EXPECT_THAT(rows("Files", 2), Contains(StartsWith("Write | model-31.index")));
-    EXPECT_THAT(label("Note"), HasSubstr("what is restored is from step 20, and the rest from 30"));
+    EXPECT_THAT(rows("Variables to tick"), ElementsAre("b", "global_step", "w"));
+    EXPECT_THAT(restored(), ElementsAre(AllOf(StartsWith("w | Step 20"), HasSubstr("| All | Fits"))));
+    EXPECT_THAT(summary(), AllOf(HasSubstr("The result is clean."),
+                                 HasSubstr("w comes from step 20, with the optimizer slots."),
+                                 HasSubstr("Everything else keeps its values from step 30."),
+                                 HasSubstr("global_step is set from 30 to 31")));
     EXPECT_EQ(tree_of(run.root()), before);
 
-    press("Write model-31");
+    press("Restore as step 31");
     EXPECT_EQ(dialog(), "");
     EXPECT_EQ(label("Open save"), "model-31");
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(20, 1));
@@ -57,13 +52,12 @@ TEST_F(RestoreDialog, TheSelectedVariableComesBackWithItsSlotAsTheNextSaveAndUnd
 
 TEST_F(RestoreDialog, SourceVariablesSlotsAndDestinationCanAllBeChosen) {
     ask_to_restore_w();
-    find<QComboBox>("Source").setFocus();
-    key(Qt::Key_Up);
+    choose_save("Take all from", "10");
+    press("Advanced");
     press("Set to zero");
-    fill("Add variables", "b");
-    key(Qt::Key_Return);
-    press("Replace it in place");
-    press("Write model-30");
+    tick_variable("b");
+    choose("Save as", "Replace it in place");
+    press("Restore in place");
     EXPECT_THAT(saves(), ElementsAre("model-10", "model-20", "model-30"));
     EXPECT_THAT(values(run / "model-30", "w"), ElementsAre(10, 1));
     EXPECT_THAT(values(run / "model-30", "w/Adam"), ElementsAre(0, 0));
@@ -80,8 +74,8 @@ TEST_F(RestoreDialog, TickedRowsOfAComparisonAreRestoredFromA) {
     tick("Differences", "b");
     tick("Differences", "w");
     press("Restore 2 from A…");
-    tick("What is restored", "w");
-    press("Write model-31");
+    tick_variable("w");
+    press("Restore as step 31");
     EXPECT_THAT(values(run / "model-31", "b"), ElementsAre(20));
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(30, 1));
 }
@@ -92,14 +86,14 @@ TEST_F(RestoreDialog, TheDriftMapOffersItForTheSelectedVariable) {
     go_to_tab("History");
     right_click(find("Drift map"));
     pick("Restore from another save…");
-    EXPECT_THAT(rows("What is restored", 2), ElementsAre("b | b"));
+    EXPECT_THAT(restored(1), ElementsAre("b"));
 }
 
 TEST_F(RestoreDialog, TheNaNBannerMendsWhatIsHitFromTheLastCleanSave) {
     spoil_the_last_save();
     open(run.root());
     press("Restore from 20…");
-    press("Write model-31");
+    press("Restore as step 31");
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(20, 1));
     EXPECT_THAT(values(run / "model-31", "w/Adam"), ElementsAre(20, 2));
     EXPECT_THAT(values(run / "model-31", "b"), ElementsAre(20));
@@ -128,15 +122,15 @@ TEST_F(RestoreDialog, TheNaNBannerRollsBackAndHistoryReturnsWhatWasSetAside) {
 TEST_F(RestoreDialog, AnotherShapeIsRefusedUntilTheOverlapIsAskedFor) {
     Bundle smaller(1);
     smaller.add("w", {1}, packed<float>({7}), 0);
+    smaller.add("w/Adam", {1}, packed<float>({7}), 0);
     smaller.write(out, "small");
     ask_to_restore_w();
-    press("Keep as is");
-    choose_source(out / "small.index");
-    EXPECT_THAT(banners(), AllOf(HasSubstr("[2]"), HasSubstr("[1]"), HasSubstr("“Copy the overlap” copies")));
-    EXPECT_FALSE(can_press("Write"));
+    choose_checkpoint("From", out / "small.index");
+    EXPECT_THAT(summary(), AllOf(HasSubstr("[2]"), HasSubstr("[1]"), HasSubstr("“Copy the overlap” copies")));
+    EXPECT_FALSE(can_press("Restore"));
 
     press("Copy the overlap");
-    press("Write model-31");
+    press("Restore as step 31");
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(7, 1));
 }
 
@@ -147,10 +141,10 @@ TEST_F(RestoreDialog, ARenameThatFindsTheSourcesIsSuggested) {
     scoped.add("old/w/Adam", {2}, packed<float>({9, 9}), 0);
     scoped.write(out, "scoped");
     ask_to_restore_w();
-    choose_source(out / "scoped.index");
-    EXPECT_FALSE(can_press("Write"));
-    press("Apply it");
-    press("Write model-31");
+    choose_checkpoint("From", out / "scoped.index");
+    EXPECT_FALSE(can_press("Restore"));
+    press("Rename “old/” → “”");
+    press("Restore as step 31");
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(7, 8));
 }
 
@@ -160,13 +154,167 @@ TEST_F(RestoreDialog, ASaveThatAppearsAfterThePlanStopsItUntilItIsMadeAgain) {
     write_state(run, {"model-20", "model-30", "model-40"});
     age(run.root());
     const Tree trained = tree_of(run.root());
-    press("Write model-31");
-    EXPECT_THAT(banners(), HasSubstr("changed since"));
+    press("Restore as step 31");
+    EXPECT_THAT(summary(), HasSubstr("changed since"));
     EXPECT_EQ(tree_of(run.root()), trained);
 
     press("Plan again");
-    press("Write model-41");
+    press("Restore as step 41");
     EXPECT_EQ(session.run()->resume, "model-41");
+}
+
+TEST_F(RestoreDialog, EachVariableHasItsOwnSourceAndSelectedRowsChangeTogether) {
+    ask_to_restore_w();
+    tick_variable("b");
+    click_cell(0, 0);
+    click_cell(1, 0, Qt::ShiftModifier);
+    choose_save("From", "10");
+    EXPECT_THAT(restored(2), ElementsAre(StartsWith("b | Step 10"), StartsWith("w | Step 10")));
+    click_cell(0, 0);
+    choose_save("From", "20");
+    EXPECT_THAT(summary(), HasSubstr("1 variable comes from step 10 and 1 from step 20"));
+
+    press("Advanced");
+    press("Keep in draft");
+    EXPECT_EQ(status("Draft"), "2 changes in the draft");
+    press("Draft");
+    press("Restore as step 31");
+    EXPECT_THAT(values(run / "model-31", "b"), ElementsAre(20));
+    EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(10, 1));
+}
+
+TEST_F(RestoreDialog, TheKeyboardReachesTheDropDownsAndEnterNeverCommits) {
+    ask_to_restore_w();
+    find("What will be restored").setFocus();
+    key(Qt::Key_Tab);
+    EXPECT_TRUE(find("From").hasFocus() || find("From").isAncestorOf(front().focusWidget()));
+    key(Qt::Key_Tab);
+    EXPECT_TRUE(find("Rows").hasFocus());
+
+    press("Advanced");
+    for (const char* name :
+         {"Search by name or pattern", "Step", "Rename in the source", "Keep last", "Save as"}) {
+        find(name).setFocus();
+        key(Qt::Key_Return);
+        ASSERT_EQ(dialog(), "Restore variables") << name;
+    }
+    EXPECT_EQ(tree_of(run.root()), before);
+}
+
+TEST_F(RestoreDialog, ATypedPatternStopsTheRestoreUntilItIsUsedOrCleared) {
+    ask_to_restore_w();
+    fill("Search by name or pattern", "nothing");
+    EXPECT_FALSE(can_press("Restore") || can_press("Restore as step 31"));
+    press("Clear the search");
+    EXPECT_TRUE(can_press("Restore as step 31"));
+
+    fill("Search by name or pattern", "*b*");
+    EXPECT_THAT(rows("Variables to tick"), ElementsAre("b", "global_step"));
+    EXPECT_THAT(summary(), HasSubstr("*b*"));
+    EXPECT_FALSE(can_press("Restore") || can_press("Restore as step 31"));
+    press("Tick the 2 matches");
+    press("Restore as step 31");
+    EXPECT_THAT(values(run / "model-31", "b"), ElementsAre(20));
+    EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(20, 1));
+}
+
+TEST_F(RestoreDialog, TickingAScopeTicksOnlyWhatIsShown) {
+    for (const int step : {1, 2}) {
+        std::vector<Floats> weights;
+        for (const char* name : {"head", "m.h.10.bias", "m.h.10.weight", "m.h.2.bias", "m.h.2.weight"}) {
+            weights.push_back({name, {1}, {static_cast<float>(step)}});
+        }
+        folder.write("step_" + std::to_string(step) + ".safetensors", pt::safetensors(weights));
+    }
+    ask_to_restore(folder.root(), "head");
+    EXPECT_THAT(rows("Variables to tick"), ElementsAre("head", "m.h", "  2", "    bias", "    weight", "  10",
+                                                       "    bias", "    weight"));
+    fill("Search by name or pattern", "bias");
+    tick_variable("m.h");
+    fill("Search by name or pattern", "");
+    EXPECT_THAT(restored(1), ElementsAre("head", "m.h.2.bias", "m.h.10.bias"));
+    const QModelIndex scope = find<QTreeView>("Variables to tick").model()->index(1, 0);
+    EXPECT_EQ(scope.data(Qt::AccessibleTextRole).toString(), "m.h 2 of 4");
+    EXPECT_EQ(scope.data(Qt::CheckStateRole).toInt(), Qt::PartiallyChecked);
+}
+
+TEST_F(RestoreDialog, ASlotThatIsAskedForAloneLeavesItsVariable) {
+    ask_to_restore(run.root(), "w/Adam");
+    press("Restore as step 31");
+    EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(30, 1));
+    EXPECT_THAT(values(run / "model-31", "w/Adam"), ElementsAre(20, 2));
+}
+
+TEST_F(RestoreDialog, ARefusedSlotMovesItsVariableFirstAndOpensItsOption) {
+    Bundle bare(1);
+    bare.add("b", {1}, packed<float>({5}), 0);
+    bare.add("w", {2}, packed<float>({7, 8}), 0);
+    ask_to_restore_w();
+    tick_variable("b");
+    choose_checkpoint("Take all from", bare.write(out, "bare") + ".index");
+    EXPECT_THAT(restored(), ElementsAre(HasSubstr("Slot Adam: bare has no such slot"), StartsWith("b |")));
+    press("Keep as is");
+    press("Restore as step 31");
+    EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(7, 8));
+    EXPECT_THAT(values(run / "model-31", "w/Adam"), ElementsAre(30, 2));
+}
+
+TEST_F(RestoreDialog, ATypedRenameCountsAtOnceAndAMistakeLeavesTheTable) {
+    ask_to_restore_w();
+    press("Advanced");
+    for (const char* mistake : {"old", "old=new"}) {
+        fill("Rename in the source", mistake);
+        EXPECT_THAT(summary(), HasSubstr("old"));
+        EXPECT_THAT(restored(1), ElementsAre("w"));
+        EXPECT_FALSE(can_press("Restore") || can_press("Restore as step 31"));
+    }
+    tick_variable("w");
+    tick_variable("b");
+    fill("Rename in the source", "w=b");
+    EXPECT_THAT(restored(), ElementsAre(HasSubstr("[2] in model-20")));
+}
+
+TEST_F(RestoreDialog, AReadOnlyRunOffersToWriteElsewhere) {
+    namespace fs = std::filesystem;
+    constexpr uid_t kGuest = 2002;
+    const std::string shared = folder / "shared/run";
+    fs::create_directories(shared);
+    fs::copy(run.root(), shared);
+    age(shared);
+    for (fs::path above = folder.root(); above != fs::temp_directory_path(); above = above.parent_path()) {
+        fs::permissions(above, fs::perms::others_exec | fs::perms::others_read, fs::perm_options::add);
+    }
+    fs::create_directory(folder / "home");
+    fs::permissions(folder / "home", fs::perms::all);
+    const auto set_writable = [&](fs::perm_options how) {
+        fs::permissions(shared, fs::perms::owner_write, how);
+        fs::permissions(folder / "shared", fs::perms::owner_write, how);
+    };
+    const uid_t user = ::geteuid();
+    const auto put_back = qScopeGuard([&, home = qgetenv("HOME")] {
+        EXPECT_EQ(::seteuid(user), 0);
+        set_writable(fs::perm_options::add);
+        qputenv("HOME", home);
+    });
+    set_writable(fs::perm_options::remove);
+    qputenv("HOME", (folder / "home").c_str());
+    if (user == 0 && ::seteuid(kGuest) != 0) {
+        GTEST_SKIP() << "root can write anywhere";
+    }
+
+    ask_to_restore(shared, "w");
+    EXPECT_FALSE(can_press("Restore"));
+    press("Write it elsewhere");
+    press("Restore as model-30");
+    EXPECT_THAT(values(folder / "home/run-export/model-30", "w"), ElementsAre(20, 1));
+}
+
+TEST_F(RestoreDialog, EightRowsShowInASmallWindow) {
+    window.resize(1280, 720);
+    ask_to_restore_w();
+    const auto& table = find<QTreeView>("What will be restored");
+    EXPECT_LE(front().height(), 720);
+    EXPECT_GE(table.viewport()->height(), 8 * table.sizeHintForRow(0));
 }
 
 }  // namespace

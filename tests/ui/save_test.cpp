@@ -2,6 +2,7 @@
 #include <QProcess>
 
 #include "tests/support/builders.h"
+#include "tests/support/torch_files.h"
 #include "tests/ui/change_fixture.h"
 
 namespace ckptscope::test {
@@ -24,6 +25,18 @@ protected:
         fill("Path", out / "new");
         press("Write new");
     }
+
+    /// The adapter adds 2 × [[3, 4], [6, 8]] to a weight of ones.
+    void write_model_and_adapter() const {
+        models.write("base/model.safetensors", pt::safetensors({{"q.weight", {2, 2}, {1, 1, 1, 1}}}));
+        models.write("base/config.json", "{}");
+        models.write("lora/adapter_config.json", R"({"peft_type": "LORA", "r": 1, "lora_alpha": 2})");
+        models.write("lora/adapter_model.safetensors",
+                     pt::safetensors({{"base_model.model.q.lora_A.weight", {1, 2}, {3, 4}},
+                                      {"base_model.model.q.lora_B.weight", {2, 1}, {1, 2}}}));
+    }
+
+    Scratch models;
 };
 
 TEST_F(SaveDialog, ACheckpointIsWrittenElsewhereInAnotherFormatAndOpensFromTheBanner) {
@@ -31,6 +44,7 @@ TEST_F(SaveDialog, ACheckpointIsWrittenElsewhereInAnotherFormatAndOpensFromTheBa
     key(Qt::Key_S, Qt::ControlModifier);
     ASSERT_EQ(dialog(), "Save as");
     press("Leave out the optimizer's state");
+    press("Advanced");
     fill("Shards", "1");
     find<QComboBox>("Format").setFocus();
     key(Qt::Key_Down);
@@ -57,7 +71,7 @@ TEST_F(SaveDialog, ACastShowsWhatEachVariableLosesEvenWhileItIsRefused) {
     fill("Path", out / "new");
     find<QComboBox>("Floats").setCurrentText("float16");
     settle();
-    EXPECT_THAT(banners(), HasSubstr("large"));
+    EXPECT_THAT(summary(), HasSubstr("large"));
     EXPECT_EQ(label("Cast summary"), "1 of 3 variables would overflow in float16");
     EXPECT_THAT(rows("What the cast loses", 4),
                 ElementsAre("large | 1 | 0 | 0", "tiny | 0 | 25.0% | <0.001%", "exact | 0 | 0 | 0"));
@@ -92,10 +106,9 @@ TEST_F(SaveDialog, MorePartsNeedToKnowHowIdsAreDealt) {
     key(Qt::Key_Up);
     key(Qt::Key_Return);
     press("Save as…");
-    EXPECT_THAT(banners(), HasSubstr("“By mod”"));
+    EXPECT_THAT(summary(), HasSubstr("“By mod”"));
     EXPECT_FALSE(can_press("Write"));
-    find<QComboBox>("Ids").setFocus();
-    key(Qt::Key_End);
+    choose("Partition strategy", "By div");
     write_out();
     EXPECT_EQ(variable(test::open(out / "new"), "w/Adam").slice_count(), 2);
 }
@@ -104,7 +117,7 @@ TEST_F(SaveDialog, AnExistingCheckpointIsNeverOverwrittenAndCancellingWritesNoth
     open(run.root());
     press("Save as…");
     fill("Path", run / "model-10");
-    EXPECT_THAT(banners(), HasSubstr("model-10"));
+    EXPECT_THAT(summary(), HasSubstr("model-10"));
     key(Qt::Key_Return);
     EXPECT_EQ(dialog(), "Save as");
     fill("Path", out / "new");
@@ -121,8 +134,8 @@ TEST_F(SaveDialog, ATrainerAtWorkMustBeOverruled) {
     ASSERT_TRUE(trainer.waitForStarted());
     open(run.root());
     press("Save as…");
-    press("Next save of the run");
-    EXPECT_THAT(banners(), HasSubstr("a trainer is at work"));
+    choose("Save as", "Next save of the run");
+    EXPECT_THAT(summary(), HasSubstr("a trainer is at work"));
     EXPECT_FALSE(can_press("Write"));
     press("Go ahead all the same");
     fill("Step", "50");
@@ -130,11 +143,44 @@ TEST_F(SaveDialog, ATrainerAtWorkMustBeOverruled) {
     EXPECT_EQ(session.run()->resume, "model-50");
 }
 
+TEST_F(SaveDialog, AnAdapterIsMergedIntoTheOpenModel) {
+    write_model_and_adapter();
+    open(models / "base");
+    press("Save as…");
+    choose_checkpoint("Merge a LoRA adapter", models / "lora/adapter_model.safetensors");
+    EXPECT_THAT(summary(), HasSubstr("with the adapter merged in"));
+    write_out();
+    EXPECT_THAT(values(out / "new", "q.weight"), ElementsAre(7, 9, 13, 17));
+}
+
+TEST_F(SaveDialog, AnOpenAdapterIsMergedIntoABaseModel) {
+    write_model_and_adapter();
+    open(models / "lora");
+    press("Save as…");
+    fill("Path", out / "new");
+    choose_checkpoint("Merge into a base model", models / "base/model.safetensors");
+    press("Write new");
+    EXPECT_THAT(values(out / "new", "q.weight"), ElementsAre(7, 9, 13, 17));
+}
+
+TEST_F(SaveDialog, OnlyTheOptionsThatApplyAreShown) {
+    open(models.write("one.pt", pt::torch_dict(pt::weights_at(1))));
+    press("Save as…");
+    press("Advanced");
+    EXPECT_FALSE(can_press("Leave out the optimizer's state"));
+    for (const char* name : {"Shards", "Partition strategy", "Least frequency", "Keep last"}) {
+        EXPECT_THROW(find(name), std::runtime_error) << name;
+    }
+    choose("Format", "safetensors");
+    EXPECT_NO_THROW(find("Shards"));
+}
+
 TEST_F(SaveDialog, APaddleRunOffersItsOwnRule) {
     write_paddle_run(out);
     open(out.root());
     press("Save as…");
-    press("Next save of the run");
+    choose("Save as", "Next save of the run");
+    press("Advanced");
     press("Remove the pass one period back");
     press("Write pass-00003");
     EXPECT_THAT(saves(), ElementsAre("pass-00000", "pass-00001", "pass-00003"));

@@ -1,6 +1,5 @@
 #include "ui/changes/destination_pane.h"
 
-#include <QButtonGroup>
 #include <QDir>
 
 #include "core/base/path.h"
@@ -10,11 +9,6 @@
 
 namespace ckptscope::ui {
 namespace {
-
-/// A row that is indented to line up with a radio button's label.
-QWidget* indented(std::initializer_list<QWidget*> widgets) {
-    return strip(widgets, QMargins(16 + 21, 2, 16, 2));
-}
 
 std::string suggested_path(const Session& session, const CheckpointName& base) {
     if (const OpenItem* live =
@@ -37,98 +31,150 @@ std::string suggested_path(const Session& session, const CheckpointName& base) {
 }  // namespace
 
 DestinationPane::DestinationPane(Session& session, const CheckpointName& base, Destination::Kind preferred)
-    : session_(&session), base_path_(base.path), run_(combo_box("Run", {}, 130)) {
-    for (const std::unique_ptr<OpenItem>& item : session.items()) {
-        if (item->run && session.location_of(item->path).can_be_changed()) {
-            runs_.push_back(*item->run);
-            run_->addItem(qstr(item->title));
-            run_->setCurrentIndex(item.get() == session.item() ? run_->count() - 1 : run_->currentIndex());
+    : session_(&session), base_path_(base.path), folder_(folder_button(path_)) {
+    QWidget* row = titled_row(heading("Save as"), {place_, unit_, step_, remark_, path_, folder_});
+    auto* line = qobject_cast<QBoxLayout*>(row->layout());
+    line->setStretchFactor(remark_, 1);
+    line->setStretchFactor(path_, 1);
+    set_content(this, row);
+    suggest(suggested_path(session, base));
+    list_places(preferred);
+    follow_place();
+    connect(place_, &QComboBox::currentIndexChanged, this, &DestinationPane::follow_place);
+    connect(step_, &QLineEdit::textChanged, this, &DestinationPane::changed);
+    connect(path_, &QLineEdit::textChanged, this, &DestinationPane::changed);
+}
+
+void DestinationPane::list_places(Destination::Kind preferred) {
+    const auto add = [this](const QString& title, Place place, bool is_chosen) {
+        places_.push_back(std::move(place));
+        place_->addItem(title);
+        place_->setCurrentIndex(is_chosen ? place_->count() - 1 : place_->currentIndex());
+    };
+    const bool can_be_changed = session_->location_of(base_path_).can_be_changed();
+    bool goes_into_the_run = false;
+    for (const std::unique_ptr<OpenItem>& item : session_->items()) {
+        if (item->run && session_->location_of(item->path).can_be_changed()) {
+            const bool is_own = item.get() == session_->item();
+            // A running trainer may overwrite a save that is added to its run.
+            const bool is_chosen =
+                is_own && preferred == Destination::Kind::Into && !item->listener && can_be_changed;
+            add(is_own ? "Next save of the run" : qformat("Next save of %1", item->title),
+                {Destination::Kind::Into, item->run}, is_chosen);
+            goes_into_the_run = goes_into_the_run || is_chosen;
         }
     }
-    into_choices_ = make_into_choices();
-    out_choices_ = indented({path_, folder_button(path_)});
-    path_->setText(QFile::decodeName(suggested_path(session, base).c_str()));
-    stack({strip({heading("Destination")}, 10, 4),
-           strip({into_, caption("Training will resume from it"), kStretch}, 4, 2), into_choices_,
-           strip({out_, caption("The run stays as it is"), kStretch}, 4, 2), out_choices_,
-           strip({in_place_, caption("The old version goes to the trash"), kStretch}, 4, 2)},
-          nullptr, this);
-
-    auto* group = new QButtonGroup(this);
-    for (QRadioButton* button : {into_, out_, in_place_}) {
-        group->addButton(button);
-    }
-    into_->setEnabled(!runs_.empty());
-    in_place_->setEnabled(session.location_of(base.path).can_be_changed());
-    // A running trainer may overwrite a save that is added to its run.
-    const bool has_idle_run = session.run() != nullptr && !session.item()->listener &&
-                              session.location_of(base.path).can_be_changed();
-    (preferred == Destination::Kind::Into && has_idle_run ? into_ : out_)->setChecked(true);
-    follow_choices();
-    connect(group, &QButtonGroup::buttonClicked, this, &DestinationPane::follow_choices);
-    connect(run_, &QComboBox::activated, this, &DestinationPane::follow_choices);
-    for (QLineEdit* field : findChildren<QLineEdit*>()) {
-        connect(field, &QLineEdit::textChanged, this, &DestinationPane::changed);
-    }
-    for (QCheckBox* box : findChildren<QCheckBox*>()) {
-        connect(box, &QCheckBox::toggled, this, &DestinationPane::changed);
+    add("New checkpoint elsewhere", {Destination::Kind::Out}, !goes_into_the_run);
+    if (can_be_changed) {
+        add("Replace it in place", {Destination::Kind::InPlace}, false);
     }
 }
 
-QWidget* DestinationPane::make_into_choices() {
-    QWidget* choices =
-        stack({indented({run_, caption("Step"), step_, caption("Keep the last"), keep_last_, kStretch}),
-               indented({keeps_counter_})},
-              nullptr);
-    run_->setVisible(runs_.size() > 1);
-    keeps_counter_->setToolTip("For a program that does not number its saves by that counter");
+void DestinationPane::add_run_options(OptionRows& rows) {
+    const auto is_into = [this] { return kind() == Destination::Kind::Into; };
+    const auto has_a_counter = [this] {
+        return chosen().run && std::ranges::any_of(chosen().run->saves, [](const Save& save) {
+                   return save.stored_step.has_value();
+               });
+    };
+    rows.add_row({.title = "Step counter",
+                  .topic = "step counter",
+                  .remedies = {Remedy::KeepCounter},
+                  .applies = has_a_counter},
+                 {keeps_counter_, kStretch});
+    rows.add_row({.title = "Older saves", .topic = "older saves", .applies = is_into},
+                 {caption("Keep the last"), keep_last_, kStretch});
+    connect(keeps_counter_, &QCheckBox::toggled, this, &DestinationPane::changed);
+    connect(keep_last_, &QLineEdit::textChanged, this, &DestinationPane::changed);
     for (const RunOption& option : session_->backend()->run_options({})) {
         Control& control = controls_.emplace_back(Control{.option = option});
+        const OptionRows::Option row{.applies = [this, option] { return offers(option); }};
         if (option.placeholder.empty()) {
-            control.flag = check_box(qstr(option.label));
-            control.row = indented({control.flag});
+            control.flag = check_box(qstr(option.label), qstr(option.help));
+            rows.add_row(row, {control.flag, kStretch});
+            connect(control.flag, &QCheckBox::toggled, this, &DestinationPane::changed);
         } else {
             control.number = new NumberField(qstr(option.label), {});
-            control.row = indented({caption(qstr(option.label)), control.number, kStretch});
+            control.number->setToolTip(plain_tooltip(qstr(option.help)));
+            rows.add_row(row, {caption(qstr(option.label)), control.number, kStretch});
+            connect(control.number, &QLineEdit::textChanged, this, &DestinationPane::changed);
         }
-        control.row->setToolTip(plain_tooltip(qstr(option.help)));
-        choices->layout()->addWidget(control.row);
     }
-    return choices;
 }
 
-void DestinationPane::follow_choices() {
-    into_choices_->setVisible(into_->isChecked());
-    out_choices_->setVisible(out_->isChecked());
-    if (!runs_.empty()) {
-        const Run& run = runs_.at(static_cast<std::size_t>(run_->currentIndex()));
-        const std::vector<RunOption> own = session_->backend()->run_options(run.framework);
-        step_->setPlaceholderText(QString::number(next_step(run, base_path_).value_or(0)));
-        for (const Control& control : controls_) {
-            control.row->setVisible(std::ranges::count(own, control.option.name, &RunOption::name) > 0);
-        }
-        keeps_counter_->parentWidget()->setVisible(
-            std::ranges::any_of(run.saves, [](const Save& save) { return save.stored_step.has_value(); }));
+bool DestinationPane::offers(const RunOption& option) const {
+    return chosen().run && std::ranges::count(session_->backend()->run_options(chosen().run->framework),
+                                              option.name, &RunOption::name) > 0;
+}
+
+void DestinationPane::suggest(const std::string& path) {
+    if (path_->text() == suggested_) {
+        suggested_ = QFile::decodeName(path.c_str());
+        path_->setText(suggested_);
+    }
+}
+
+void DestinationPane::write_elsewhere() {
+    place_->setCurrentIndex(
+        static_cast<int>(std::ranges::find(places_, Destination::Kind::Out, &Place::kind) - places_.begin()));
+}
+
+void DestinationPane::offer_only_a_new_checkpoint(const CheckpointName& like) {
+    write_elsewhere();
+    place_->setEnabled(false);
+    suggest(suggested_path(*session_, like));
+}
+
+void DestinationPane::follow_place() {
+    const std::optional<Run>& run = chosen().run;
+    unit_->setVisible(run.has_value());
+    step_->setVisible(run.has_value());
+    remark_->setVisible(kind() != Destination::Kind::Out);
+    path_->setVisible(kind() == Destination::Kind::Out);
+    folder_->setVisible(kind() == Destination::Kind::Out);
+    remark_->set_text(run ? qstr(run->folder) : "The old version goes to the trash");
+    if (run) {
+        unit_->set_text(run->unit.empty() ? "Step" : capitalised(qstr(run->unit)));
+        step_->setPlaceholderText(qstr(next_step(*run, base_path_).value_or(0)));
     }
     Q_EMIT changed();
 }
 
+void DestinationPane::show_preview(const Preview& preview) {
+    if (chosen().run) {
+        const PlanSummary* plan = preview.plans.empty() ? nullptr : preview.plans.data();
+        remark_->set_text(qstr(plan != nullptr ? plan->written : chosen().run->folder));
+        if (plan != nullptr && plan->step && step_->text().isEmpty()) {
+            step_->setPlaceholderText(qstr(*plan->step));
+        }
+    }
+    // The folder beside a read-only run is often read-only too.
+    const bool is_read_only = preview.refusal && preview.refusal->kind() == Error::Kind::Forbidden &&
+                              preview.refusal->problem().hint.offers(Remedy::Out);
+    if (is_read_only && kind() == Destination::Kind::Out && !suggested_.startsWith(QDir::homePath() + "/")) {
+        const std::string beside = path_from(suggested_);
+        suggest(join_path(join_path(path_from(QDir::homePath()), base_name(parent_path(beside))),
+                          base_name(beside)));
+    }
+}
+
+std::uint64_t DestinationPane::Control::value() const {
+    return flag != nullptr ? static_cast<std::uint64_t>(flag->isChecked()) : number->number().value_or(0);
+}
+
 Destination DestinationPane::destination() const {
-    if (!into_->isChecked()) {
-        return {.kind = out_->isChecked() ? Destination::Kind::Out : Destination::Kind::InPlace,
-                .path = path_from(path_->text())};
+    const std::optional<Run>& run = chosen().run;
+    if (!run) {
+        return {.kind = kind(), .path = path_from(path_->text())};
     }
     Destination into{.kind = Destination::Kind::Into,
-                     .path = runs_.at(static_cast<std::size_t>(run_->currentIndex())).folder,
+                     .path = run->folder,
                      .step = step_->number(),
                      .keep_last = keep_last_->number(),
                      .keeps_counter = keeps_counter_->isChecked()};
     for (const Control& control : controls_) {
-        const std::uint64_t value = control.flag != nullptr
-                                        ? static_cast<std::uint64_t>(control.flag->isChecked())
-                                        : control.number->number().value_or(0);
-        if (value > 0 && !control.row->isHidden()) {
-            into.options.emplace(control.option.name, value);
+        if (control.value() > 0 && offers(control.option)) {
+            into.options.emplace(control.option.name, control.value());
         }
     }
     return into;

@@ -1,214 +1,195 @@
-#include <QMenu>
-#include <QScrollArea>
+#include "ui/changes/write_dialog.h"
 
-#include <ranges>
+#include <QKeyEvent>
+#include <QRegularExpression>
 
-#include "core/model/tensor/float_rounding.h"
-#include "ui/changes/cast_pane.h"
-#include "ui/changes/destination_pane.h"
+#include "ui/widgets/disclosure.h"
+#include "ui/widgets/save_chooser.h"
 #include "ui/changes/dialogs.h"
-#include "ui/changes/plan_dialog.h"
-#include "ui/changes/restore_pane.h"
 #include "ui/session/changes.h"
-#include "ui/session/session.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
 namespace {
 
-class WriteDialog final : public PlanDialog {
+/// As tall as its content, and scrolls only where there is no room for that.
+class FittingScrollArea final : public QScrollArea {
 public:
-    WriteDialog(Session& session, Draft draft, QWidget* parent);
-
-private:
-    QWidget* make_options();
-    QWidget* make_float_options();
-    QWidget* make_average_button();
-    QWidget* make_table_options();
-    void show_preview(const Preview& preview);
-
-    Draft draft_;
-    DestinationPane* destination_;
-    RestorePane* restore_ = nullptr;
-    CastPane* cast_ = new CastPane(session());
-};
-
-WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
-    : PlanDialog(session, draft.restorations.empty() ? "Save as" : "Review restore", "Write", parent),
-      draft_(std::move(draft)),
-      destination_(new DestinationPane(
-          session, draft_.base,
-          draft_.restorations.empty() ? Destination::Kind::Out : Destination::Kind::Into)) {
-    if (!draft_.restorations.empty()) {
-        restore_ = new RestorePane(session, draft_);
-        connect(restore_, &RestorePane::changed, this, &PlanDialog::replan);
+    explicit FittingScrollArea(QWidget* content) {
+        setFrameShape(QFrame::NoFrame);
+        setWidgetResizable(true);
+        setFocusPolicy(Qt::NoFocus);
+        setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+        setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
+        setWidget(content);
+        fill_with(content, QPalette::Base);
     }
-    auto* keep = new QPushButton("Keep in draft");
-    add_button(keep);
-    connect(keep, &QPushButton::clicked, this, [this, &session] {
-        std::erase_if(draft_.restorations, [](const Restoration& each) {
-            return each.targets.empty() || each.source.path.empty();
-        });
-        session.changes().keep(draft_);
-        reject();
-    });
-    connect(destination_, &DestinationPane::changed, this, &PlanDialog::replan);
-    connect(this, &PlanDialog::committed, this,
-            [this, &session] { session.changes().forget(draft_.base.path); });
 
-    QWidget* rest = stack({cast_}, cast_);
-    QWidget* choices =
-        stack({destination_, make_options(), make_table_options(), make_float_options(), rest}, rest);
-    auto* scrolled = new QScrollArea;
-    scrolled->setFrameShape(QFrame::NoFrame);
-    scrolled->setWidgetResizable(true);
-    scrolled->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    scrolled->setWidget(choices);
-    fill_with(choices, QPalette::Base);
-    set_summary(qformat("Start from %1.", draft_.base.name));
-    connect(this, &PlanDialog::previewed, this, &WriteDialog::show_preview);
-    present(restore_, scrolled, [this] {
-        Destination destination = destination_->destination();
-        destination.force = is_forced();
-        return request::Write{draft_, std::move(destination)};
-    });
-}
+    QSize sizeHint() const override { return widget()->sizeHint(); }
 
-QWidget* WriteDialog::make_options() {
-    const std::vector<FormatInfo> formats = session().backend()->writable_formats();
-    QComboBox* format = combo_box("Format", {"As it is"});
-    for (const FormatInfo& info : formats) {
-        format->addItem(qstr(info.title));
-        format->setCurrentIndex(info.id == draft_.format ? format->count() - 1 : format->currentIndex());
-    }
-    auto* shards = new NumberField("Shards", "same");
-    shards->setText(draft_.shards ? QString::number(*draft_.shards) : QString());
-    QComboBox* ids = combo_box("Ids", {"Unknown", "By mod", "By div"});
-    ids->setCurrentIndex(draft_.ids ? static_cast<int>(*draft_.ids) + 1 : 0);
-    ids->setToolTip(
-        plain_tooltip("Checkpoints do not record this. embedding_lookup uses mod unless it is given \"div\". "
-                      "For a variable that is not an embedding, choose div."));
-    QCheckBox* strips = check_box("Leave out the optimizer's state");
-    strips->setChecked(draft_.strips_optimizer);
-
-    const auto take = [this, formats, format, shards, ids, strips] {
-        draft_.format = format->currentIndex() > 0
-                            ? formats.at(static_cast<std::size_t>(format->currentIndex() - 1)).id
-                            : "";
-        draft_.shards = shards->number();
-        draft_.ids =
-            ids->currentIndex() > 0 ? std::optional(static_cast<Ids>(ids->currentIndex() - 1)) : std::nullopt;
-        draft_.strips_optimizer = strips->isChecked();
-        replan();
-    };
-    connect(format, &QComboBox::currentIndexChanged, this, take);
-    connect(shards, &QLineEdit::textChanged, this, take);
-    connect(ids, &QComboBox::currentIndexChanged, this, take);
-    connect(strips, &QCheckBox::toggled, this, take);
-
-    QWidget* strategy_row = strip({caption("Partition strategy"), ids, kStretch}, 2, 2);
-    const auto is_dense = [this](const auto& entry) {
-        return !session().document() || !table_named(session().document()->checkpoint, entry.first);
-    };
-    if (std::ranges::none_of(draft_.partitions, is_dense) && draft_.restorations.empty()) {
-        strategy_row->hide();
-    }
-    return stack({strip({heading("Options")}, 12, 4),
-                  strip({caption("Format"), format, caption("  Shards"), shards, kStretch}, 2, 2),
-                  strategy_row, strip({strips}, 4, 8)},
-                 nullptr);
-}
-
-QWidget* WriteDialog::make_float_options() {
-    QComboBox* cast = combo_box("Floats", {"As they are"});
-    for (const DType type : kFloatTypes) {
-        cast->addItem(qstr(name_of(type)));
-        cast->setCurrentIndex(type == draft_.cast ? cast->count() - 1 : cast->currentIndex());
-    }
-    connect(cast, &QComboBox::currentIndexChanged, this, [this](int index) {
-        draft_.cast =
-            index > 0 ? std::optional(kFloatTypes.at(static_cast<std::size_t>(index - 1))) : std::nullopt;
-        replan();
-    });
-    return strip({caption("Floats"), cast, make_average_button(), kStretch}, 2, 8);
-}
-
-QWidget* WriteDialog::make_average_button() {
-    auto* button = side_button({});
-    button->setObjectName("dropdown");
-    button->setAccessibleName("Average with");
-    button->setMenu(new QMenu(button));
-    const auto retitle = [this, button] {
-        button->setText(draft_.averaged.empty()
-                            ? "Average with"
-                            : qformat("Mean of %1", count_of(draft_.averaged.size() + 1, "save")));
-    };
-    const std::span<const Save> saves =
-        session().run() != nullptr ? session().run()->saves : std::span<const Save>();
-    for (const Save& save : saves | std::views::reverse) {
-        if (save.state != SaveState::Complete || save.path == draft_.base.path) {
-            continue;
+protected:
+    bool viewportEvent(QEvent* event) override {
+        if (event->type() == QEvent::LayoutRequest) {
+            updateGeometry();
         }
-        QAction* action = button->menu()->addAction(without_mnemonics(qstr(save.name)));
-        action->setCheckable(true);
-        action->setChecked(std::ranges::count(draft_.averaged, save.path, &CheckpointName::path) > 0);
-        connect(action, &QAction::toggled, this,
-                [this, retitle, other = CheckpointName{save.path, save.name}](bool is_on) {
-                    std::erase_if(draft_.averaged,
-                                  [&other](const CheckpointName& each) { return each.path == other.path; });
-                    if (is_on) {
-                        draft_.averaged.push_back(other);
-                    }
-                    retitle();
-                    replan();
-                });
+        return QScrollArea::viewportEvent(event);
     }
-    retitle();
-    button->setEnabled(!button->menu()->isEmpty());
-    return button;
-}
-
-QWidget* WriteDialog::make_table_options() {
-    QCheckBox* filtered = check_box("Leave out the keys that no filter has admitted");
-    filtered->setChecked(draft_.drops_filtered);
-    auto* least = new NumberField("Least frequency", "–", 64);
-    least->setText(draft_.least_count ? QString::number(*draft_.least_count) : QString());
-    const auto take = [this, filtered, least] {
-        draft_.drops_filtered = filtered->isChecked();
-        draft_.least_count = least->number();
-        replan();
-    };
-    connect(filtered, &QCheckBox::toggled, this, take);
-    connect(least, &QLineEdit::textChanged, this, take);
-    QWidget* options =
-        stack({strip({filtered}, 0, 2),
-               strip({caption("Keep the keys seen at least"), least, caption("times"), kStretch}, 2, 8)},
-              nullptr);
-    if (!session().document() || session().document()->checkpoint.tables.empty()) {
-        options->hide();
-    }
-    return options;
-}
-
-void WriteDialog::show_preview(const Preview& preview) {
-    cast_->show_draft(preview.draft);
-    if (restore_ != nullptr && preview.draft.base) {
-        restore_->show_matches(preview.draft, preview.matches, preview.suggestions);
-    }
-    if (preview.plans.empty()) {
-        set_verb("Write");
-        set_summary(qformat("Start from %1.", draft_.base.name));
-        return;
-    }
-    const QString name = qstr(
-        std::ranges::find(preview.plans[0].steps, Step::Action::Write, &PlanSummary::Entry::action)->save);
-    set_verb(without_mnemonics(qformat("Write %1", name.size() > 32 ? "…" + name.right(31) : name)));
-}
+};
 
 }  // namespace
 
+WriteDialog::WriteDialog(Session& session, Draft draft, const QString& title, const QString& verb,
+                         Destination::Kind preferred, QWidget* parent)
+    : PlanDialog(session, title, verb, parent),
+      draft_(std::move(draft)),
+      destination_(new DestinationPane(session, draft_.base, preferred)) {
+    connect(keep_, &QPushButton::clicked, this, [this, &session] {
+        session.changes().keep(chosen_draft());
+        reject();
+    });
+    connect(this, &PlanDialog::committed, this, [this, &session] {
+        if (draft_.base.path == opened_path_) {
+            session.changes().forget(opened_path_);
+        }
+    });
+}
+
+void WriteDialog::present_with(QWidget* table, QWidget* side, OptionRows* usual,
+                               std::vector<OptionRows*> advanced) {
+    usual_ = usual;
+    advanced_ = std::move(advanced);
+    auto* choices = new QWidget;
+    stack({}, nullptr, choices);
+    auto* column = qobject_cast<QBoxLayout*>(choices->layout());
+    if (table != nullptr) {
+        column->addWidget(table, 1);
+    }
+    column->addSpacing(px(8));
+    column->addWidget(destination_);
+    if (usual_ != nullptr) {
+        column->addWidget(usual_);
+        column->addWidget(cast_, 1);
+    }
+    column->addWidget(make_advanced());
+    column->addStretch();
+
+    connect(destination_, &DestinationPane::changed, this, &PlanDialog::replan);
+    connect(&options_, &DraftOptions::changed, this, &PlanDialog::replan);
+    connect(this, &PlanDialog::previewed, this, &WriteDialog::follow_preview);
+    follow_options({});
+    present(choices, side, [this] {
+        keep_->setEnabled(false);
+        Draft chosen = chosen_draft();
+        keep_->setEnabled(can_be_kept(chosen));
+        require_ready(chosen);
+        planned_ = std::move(chosen);
+        Destination destination = destination_->destination();
+        destination.force = is_forced();
+        return request::Write{planned_, std::move(destination)};
+    });
+}
+
+QWidget* WriteDialog::make_advanced() {
+    QWidget* content = stack({}, nullptr);
+    for (OptionRows* rows : advanced_) {
+        content->layout()->addWidget(rows);
+        connect(rows, &OptionRows::changed, this, &PlanDialog::replan);
+    }
+    if (usual_ == nullptr) {
+        content->layout()->addWidget(cast_);
+    }
+    content->layout()->addWidget(titled_row(
+        caption("Later"), {keep_, caption("Closes this dialog, and writes nothing yet"), kStretch}));
+    folded_ = new FittingScrollArea(content);
+    disclosure_ = new Disclosure("Advanced", folded_);
+    return stack({strip({disclosure_}, 2, 2), folded_}, nullptr);
+}
+
+bool WriteDialog::can_be_kept(const Draft& chosen) const {
+    const auto lacks_a_source = [](const Restoration& each) { return each.source.path.empty(); };
+    return chosen.base.path == opened_path_ && std::ranges::none_of(chosen.restorations, lacks_a_source);
+}
+
+void WriteDialog::follow_preview(const Preview& preview) {
+    show_preview(preview);
+    options_.take_preview(preview);
+    cast_->show_draft(preview.draft);
+    follow_options(preview.refusal ? preview.refusal->problem().hint : Hint());
+    set_offers(preview.refusal ? offers_for(preview) : std::vector<Banner::Step>());
+    destination_->show_preview(preview);
+}
+
+void WriteDialog::follow_options(const Hint& hint) {
+    if (usual_ != nullptr) {
+        usual_->refresh(hint);
+    }
+    QStringList topics;
+    QWidget* offered = nullptr;
+    for (OptionRows* rows : advanced_) {
+        QWidget* own = rows->refresh(hint);
+        offered = offered != nullptr ? offered : own;
+        topics << rows->topics();
+    }
+    disclosure_->set_hint(capitalised(topics.join(", ")));
+    // An option that is set must not apply unseen.
+    const bool was_set =
+        std::exchange(has_set_options_, std::ranges::any_of(advanced_, &OptionRows::is_any_set));
+    if (offered != nullptr || (has_set_options_ && !was_set)) {
+        disclosure_->set_open(true);
+    }
+    if (offered != nullptr) {
+        QTimer::singleShot(0, offered, [this, offered] { folded_->ensureWidgetVisible(offered, 0, 0); });
+    }
+}
+
+std::vector<Banner::Step> WriteDialog::offers_for(const Preview& preview) {
+    if (destination_->kind() != Destination::Kind::Out &&
+        preview.refusal->problem().hint.offers(Remedy::Out)) {
+        return {{"Write it elsewhere", [this] { destination_->write_elsewhere(); }}};
+    }
+    return {};
+}
+
+void WriteDialog::describe_destination(const PlanSummary& plan, PlanDescription& description) const {
+    switch (destination_->kind()) {
+        case Destination::Kind::Out:
+            description.sentences << qformat("It goes to %1, and no existing save is changed.", plan.written);
+            break;
+        case Destination::Kind::InPlace:
+            description.sentences << qformat("It replaces %1, whose old version goes to the trash.",
+                                             save_in_a_sentence(draft_.base));
+            break;
+        case Destination::Kind::Into: {
+            // The counter and the advice belong on one line.
+            QStringList sentences;
+            for (const std::string& note : plan.notes) {
+                if (note == plan.advice || note.ends_with("to match the name.")) {
+                    sentences << qstr(note);
+                    description.covered.push_back(note);
+                }
+            }
+            description.sentences << sentences.join(' ');
+        }
+    }
+}
+
+QString WriteDialog::save_in_a_sentence(const CheckpointName& save) const {
+    static const QRegularExpression counted(R"(^[A-Z][a-z]+ \d)");
+    const QString title = title_of_save(session(), save).text;
+    return title != qstr(save.name) && counted.match(title).hasMatch()
+               ? title.left(1).toLower() + title.mid(1)
+               : title;
+}
+
+QString written_name(const PlanSummary& plan) {
+    const QString name =
+        qstr(std::ranges::find(plan.steps, Step::Action::Write, &PlanSummary::Entry::action)->save);
+    return without_mnemonics(name.size() > 32 ? "…" + name.right(31) : name);
+}
+
 PlanDialog* review_draft(Session& session, Draft draft, QWidget* parent) {
-    return new WriteDialog(session, std::move(draft), parent);
+    const auto review = draft.restorations.empty() ? review_saving : review_restore;
+    return review(session, std::move(draft), parent);
 }
 
 }  // namespace ckptscope::ui

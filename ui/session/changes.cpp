@@ -131,7 +131,7 @@ std::size_t count_edits(const Draft& draft) {
            static_cast<std::size_t>(std::ranges::count(
                std::array{draft.strips_optimizer, draft.drops_filtered, draft.least_count.has_value(),
                           draft.shards.has_value(), !draft.format.empty(), draft.cast.has_value(),
-                          !draft.averaged.empty()},
+                          !draft.averaged.empty(), draft.adapter.has_value()},
                true));
 }
 

@@ -157,16 +157,19 @@ QString hint_text(const Hint& hint) {
         {Remedy::Force, "Go ahead all the same"},
         {Remedy::Out, "New checkpoint elsewhere"},
         {Remedy::Into, "Next save of the run"},
+        {Remedy::InPlace, "Replace it in place"},
         {Remedy::Exclude, "Leave out"},
         {Remedy::StripOptimizer, "Leave out the optimizer's state"},
         {Remedy::Overlap, "Copy the overlap"},
-        {Remedy::AllRows, "All rows"},
+        {Remedy::AllRows, "Rows: All"},
         {Remedy::RowWidth, "Row width"},
         {Remedy::ByVocabulary, "By vocabulary"},
         {Remedy::KeepSlots, "Keep as is"},
         {Remedy::ZeroSlots, "Set to zero"},
         {Remedy::IdsByMod, "By mod"},
         {Remedy::IdsByDiv, "By div"},
+        {Remedy::Rename, "Rename in the source"},
+        {Remedy::KeepCounter, "Keep the stored step counter"},
         {Remedy::Format, "Format"},
         {Remedy::Cast, "Floats"},
         {Remedy::Shards, "Shards"},
@@ -178,6 +181,11 @@ QString hint_text(const Hint& hint) {
         {Remedy::Verify, "Verify"},
         {Remedy::ShowHistory, "History"},
     };
+    // Here the command line names a variable or excludes it, and the Restore dialog asks a question.
+    if (hint.offers(Remedy::Match)) {
+        return "Choose “It follows the vocabulary” if it has values for each word, or else “It is "
+               "unrelated”.";
+    }
     return qstr(hint.text([](Remedy remedy, const std::string& argument) {
         const auto control = controls.find(remedy);
         const bool names_a_choice = remedy == Remedy::Format && !argument.empty();

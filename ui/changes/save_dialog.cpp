@@ -1,0 +1,93 @@
+#include "ui/widgets/save_chooser.h"
+#include "ui/changes/write_dialog.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+class SaveAsDialog final : public WriteDialog {
+public:
+    SaveAsDialog(Session& session, Draft first, QWidget* parent);
+
+private:
+    void show_preview(const Preview& preview) override;
+    void add_merging_into_a_base(OptionRows& rows);
+    void merge_into(const CheckpointName& model);
+    PlanDescription describe(const Preview& preview) const;
+
+    CheckpointName opened_;
+};
+
+SaveAsDialog::SaveAsDialog(Session& session, Draft first, QWidget* parent)
+    : WriteDialog(session, std::move(first), "Save as", "Write", Destination::Kind::Out, parent),
+      opened_(draft().base) {
+    auto* usual = new OptionRows;
+    options().add_format(*usual);
+    options().add_optimizer(*usual);
+    options().add_adapter(*usual, true);
+    add_merging_into_a_base(*usual);
+    auto* advanced = new OptionRows;
+    options().add_strategy(*advanced);
+    options().add_shards(*advanced);
+    options().add_keys(*advanced);
+    options().add_average(*advanced, true);
+    destination().add_run_options(*advanced);
+
+    set_describer([this](const Preview& preview) { return describe(preview); });
+    set_summary(qformat("Write a copy of %1, with the edits in its draft.", save_in_a_sentence(opened_)));
+    present_with(nullptr, nullptr, usual, {advanced});
+}
+
+void SaveAsDialog::add_merging_into_a_base(OptionRows& rows) {
+    auto* model = new SaveChooser(session(), "Merge into a base model");
+    model->set_placeholder("Merge into a base model…");
+    model->exclude(opened_.path);
+    connect(model, &SaveChooser::chosen, this, [this, model](const CheckpointName& chosen) {
+        model->set_current(chosen);
+        merge_into(chosen);
+    });
+    rows.add_row({.title = "Base model",
+                  .applies = [this] { return options().is_base_an_adapter(); },
+                  .is_set = [this] { return draft().base.path != opened_.path; }},
+                 {model, kStretch});
+}
+
+void SaveAsDialog::merge_into(const CheckpointName& model) {
+    // The edits that name the adapter's variables mean nothing to the model. They stay in the adapter's
+    // draft.
+    draft().dropped.clear();
+    draft().renames.clear();
+    draft().partitions.clear();
+    draft().base = model;
+    draft().adapter = opened_;
+    set_summary(qformat("Merge the adapter of %1 into its base model.", save_in_a_sentence(opened_)));
+    destination().offer_only_a_new_checkpoint({opened_.path, opened_.name + "-merged"});
+    replan();
+}
+
+PlanDescription SaveAsDialog::describe(const Preview& preview) const {
+    const Draft& saved = planned();
+    const QString base = save_in_a_sentence({preview.draft.base->path, preview.draft.base->name});
+    QString what = "a copy of " + base;
+    if (saved.adapter) {
+        what = qformat("%1 with the adapter merged in", base);
+    } else if (!saved.averaged.empty()) {
+        what = qformat("the mean of %1 and %2", base, count_of(saved.averaged.size(), "other save"));
+    }
+    PlanDescription description{
+        .headline = qformat("This writes %1.", what), .icon = Icon::Check, .tone = Tone::Plain};
+    describe_destination(preview.plans.at(0), description);
+    return description;
+}
+
+void SaveAsDialog::show_preview(const Preview& preview) {
+    set_verb(preview.plans.empty() ? "Write" : "Write " + written_name(preview.plans[0]));
+}
+
+}  // namespace
+
+PlanDialog* review_saving(Session& session, Draft draft, QWidget* parent) {
+    return new SaveAsDialog(session, std::move(draft), parent);
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ui/restore/restore_choices.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/table_view.h"
+
+namespace ckptscope::ui {
+
+class RowsMenu;
+class SaveChooser;
+
+/// A row for each variable that is restored, the refused ones first. The current row has drop-downs for its
+/// source and its rows, which change all selected rows.
+class RestoreTable final : public TableView {
+public:
+    /// `choices` must outlive it.
+    RestoreTable(Session& session, RestoreChoices& choices, const std::string& base_path);
+
+protected:
+    void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
+    void scrollContentsBy(int dx, int dy) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+
+private:
+    class Model;
+    class Delegate;
+
+    Items selected_items() const;
+    void follow_choices();
+    void select(const Items& items);
+    void place_editors();
+
+    RestoreChoices* choices_;
+    Model* rows_;
+    SaveChooser* from_;
+    QPushButton* rows_button_ = named("Rows", side_button({}));
+    RowsMenu* rows_menu_;
+};
+
+}  // namespace ckptscope::ui
