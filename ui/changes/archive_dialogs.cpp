@@ -106,7 +106,6 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     const std::string beside =
         location.is_remote ? join_path(path_from(QDir::homePath()), base_name(archive)) : archive;
     out->suggest(beside.substr(0, beside.size() - kArchiveExtension.size()) + "-extracted");
-    dialog->expect_few_files();
     dialog->present(out, nullptr, [=] {
         return request::Unpack{paths.at(static_cast<std::size_t>(what->currentIndex())), out->path()};
     });

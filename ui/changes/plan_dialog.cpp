@@ -1,8 +1,10 @@
 #include "ui/changes/plan_dialog.h"
 
+#include <QFile>
 #include <QKeyEvent>
 #include <QScreen>
 
+#include "core/backend/command_text.h"
 #include "ui/session/session.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -56,7 +58,11 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     fill_with(this, QPalette::Base);
     auto* cancel = new QPushButton("Cancel");
     cancel->setAutoDefault(false);
-    footer_ = strip({safety_note_, progress_bar_, kStretch, force_, cancel, go_}, 12, 12);
+    footer_ = strip({safety_note_, progress_bar_, copy_, cancel, go_}, 12, 12);
+    qobject_cast<QBoxLayout*>(footer_->layout())->setStretchFactor(safety_note_, 1);
+    safety_note_->setFont(font_of(Type::Figure));
+    copy_->setToolTip("Copies the ckptscope-cli command that makes this change");
+    summary_->hide();
     fill_with(footer_, QPalette::Window);
     force_->hide();
     progress_bar_->hide();
@@ -65,96 +71,127 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     ticker_.setInterval(std::chrono::milliseconds(150));
     connect(&ticker_, &QTimer::timeout, this, &PlanDialog::show_progress);
     connect(force_, &QCheckBox::toggled, this, &PlanDialog::replan);
+    connect(copy_, &QPushButton::clicked, this, &PlanDialog::copy_command);
     connect(cancel, &QPushButton::clicked, this, &PlanDialog::reject);
     connect(go_, &QPushButton::clicked, this, &PlanDialog::commit);
     connect(this, &QDialog::finished, this, [this] { planning_.drop(); });
 }
 
-void PlanDialog::present(QWidget* above, QWidget* beside, MakeRequest make_request) {
+void PlanDialog::present(QWidget* choices, QWidget* side, MakeRequest make_request) {
     make_request_ = std::move(make_request);
-    auto* lower = new QWidget;
-    lower->setMinimumHeight(px(250));
-    auto* columns = new QHBoxLayout(lower);
+    is_small_ = side == nullptr && (choices == nullptr || choices->findChild<TableView*>() == nullptr);
+    auto* columns = new QHBoxLayout(body_);
     columns->setContentsMargins({});
     columns->setSpacing(0);
-    if (beside != nullptr) {
+    if (side != nullptr) {
         QWidget* line = rule();
         line->setMaximumHeight(QWIDGETSIZE_MAX);
         line->setFixedWidth(1);
-        columns->addWidget(beside, 9);
+        columns->addWidget(side, 1);
         columns->addWidget(line);
     }
-    columns->addWidget(pane_, 11);
-    auto* rows = new QVBoxLayout(body_);
-    rows->setContentsMargins({});
-    rows->setSpacing(0);
-    const bool is_tall = above != nullptr && above->findChild<TableView*>() != nullptr;
-    if (above != nullptr) {
-        rows->addWidget(above, is_tall ? 4 : 0);
-    }
-    rows->addWidget(rule());
-    rows->addWidget(lower, has_few_files_ ? 1 : 6);
+    QWidget* outcome = stack({card_, refusal_, strip({force_, kStretch}, 0, 0)}, nullptr);
+    outcome->layout()->setContentsMargins(0, px(10), 0, px(12));
+    columns->addWidget(choices != nullptr ? stack({choices, outcome}, choices) : outcome, 3);
     // Add the widgets last, because the Tab order is the order in which they are added to the dialog.
-    stack({strip({new Label({.type = Type::Title}, windowTitle())}, 16, 2), strip({summary_}, 0, 8), body_,
-           refusal_, rule(), footer_},
+    stack({strip({new Label({.type = Type::Title}, windowTitle())}, 14, 2), strip({summary_}, 0, 10), rule(),
+           body_, rule(), footer_},
           body_, this);
     go_->setDefault(true);
-    const int usual_height = has_few_files_ ? 460 : 660;
-    resize(QSize(px(beside != nullptr || is_tall ? 1000 : 680), px(is_tall ? 760 : usual_height))
-               .boundedTo(parentWidget()->window()->size() - QSize(px(40), px(24))));
+    const QSize usual =
+        side != nullptr ? QSize(px(1160), px(790)) : QSize(px(is_small_ ? 680 : 860), px(680));
+    resize(usual.boundedTo(parentWidget()->window()->size() - QSize(px(40), px(24))));
+    fit_height();
+    if (choices == nullptr) {
+        setFocus();
+    }
     connect(this, &QDialog::finished, dim(*parentWidget()->window()), &QObject::deleteLater);
     ticker_.start();
     open();
     replan();
 }
 
+void PlanDialog::set_summary(const QString& summary) {
+    summary_->setText(wrappable(summary));
+    summary_->setVisible(!summary.isEmpty());
+}
+
+void PlanDialog::fit_height() {
+    if (is_small_ && layout() != nullptr) {
+        layout()->activate();
+        resize(width(),
+               std::min(layout()->totalHeightForWidth(width()), parentWidget()->window()->height() - px(24)));
+    }
+}
+
+bool PlanDialog::event(QEvent* event) {
+    if (event->type() == QEvent::LayoutRequest) {
+        fit_height();
+    }
+    return QDialog::event(event);
+}
+
+void PlanDialog::copy_command() {
+    try {
+        copy_to_clipboard(QFile::decodeName(command_for(request_.value(), *session_->backend()).c_str()));
+    } catch (const Error& error) {
+        safety_note_->setText(as_sentence(error));
+        return;
+    }
+    copy_->setMinimumWidth(copy_->width());
+    copy_->setText("Copied");
+    QTimer::singleShot(std::chrono::seconds(2), this, [this] { copy_->setText("Copy as command"); });
+}
+
 void PlanDialog::add_button(QPushButton* button) {
     button->setAutoDefault(false);
     auto* row = qobject_cast<QBoxLayout*>(footer_->layout());
-    row->insertWidget(row->indexOf(go_), button);
+    row->insertWidget(row->indexOf(copy_) + 1, button);
 }
 
 void PlanDialog::replan() {
     const auto refuse = [this](const Error& refusal) { take_preview({.refusal = refusal}); };
     go_->setEnabled(false);
-    safety_note_->set_text("Preparing the plan…");
+    safety_note_->setText("Preparing the plan…");
     planning_.drop();
+    request_.reset();
+    copy_->setText("Copy as command");
     try {
+        request_ = make_request_();
         planning_.start(
-            "Planning", session_->backend_call(&Backend::plan, planning_handle_, make_request_()),
+            "Planning", session_->backend_call(&Backend::plan, planning_handle_, *request_),
             [this](Preview preview) { take_preview(std::move(preview)); }, refuse);
     } catch (const Error& refusal) {
         refuse(refusal);
     }
+    copy_->setEnabled(request_.has_value());
 }
 
 void PlanDialog::take_preview(Preview preview) {
     preview_ = std::move(preview);
-    if (preview_.plans.empty()) {
-        pane_->show_absence("There is no plan yet.");
-        summary_->clear();
-        safety_note_->set_text({});
-    } else {
-        show_plan(preview_.plans.front());
-    }
-    preview_.refusal ? show_refusal(*preview_.refusal) : refusal_->hide();
     force_->setVisible(is_forced() ||
                        (preview_.refusal && preview_.refusal->kind() == Error::Kind::NeedsForce));
     go_->setEnabled(!preview_.refusal && !preview_.plans.front().is_empty);
     Q_EMIT previewed(preview_);
-}
-
-void PlanDialog::show_plan(const PlanSummary& plan) {
-    pane_->show_plan(plan);
-    summary_->setText(
-        wrappable(qstr(plan.prerequisite ? plan.prerequisite->title + ". " + plan.title : plan.title)) + ".");
-    safety_note_->set_text(safety_note_of(plan));
+    if (preview_.refusal) {
+        card_->clear();
+        safety_note_->setText({});
+        show_refusal(*preview_.refusal);
+        return;
+    }
+    const PlanSummary& plan = preview_.plans.front();
+    refusal_->hide();
+    card_->show_plan(plan, describer_ ? describer_(preview_) : describe_plan(plan));
+    safety_note_->setText(safety_note_of(plan));
     // An accidental Enter must not commit a change that cannot be undone.
     go_->setDefault(!plan.is_permanent);
 }
 
 void PlanDialog::show_refusal(const Error& refusal) {
     Banner::Notice notice = notice_of(refusal);
+    if (std::optional<Banner::Step> remedy = remedy_ ? remedy_(refusal) : std::nullopt) {
+        notice.steps.push_back(std::move(*remedy));
+    }
     if (refusal.kind() != Error::Kind::BadRequest) {
         notice.steps.push_back({"Plan again", [this] { replan(); }});
     }
@@ -169,7 +206,7 @@ void PlanDialog::commit() {
         }
     };
     set_busy(true);
-    safety_note_->set_text("Working…");
+    safety_note_->setText("Working…");
     committing_.start(
         qstr(preview_.plans.front().title),
         [backend = session_->backend(), id = preview_.id, plan = preview_.plans.front()](JobContext& job) {
@@ -192,13 +229,12 @@ void PlanDialog::commit() {
 }
 
 void PlanDialog::keyPressEvent(QKeyEvent* event) {
-    // On Enter, Qt would press the default button and commit, even if Cancel has the focus.
-    auto* button = qobject_cast<QPushButton*>(focusWidget());
+    // On Enter, Qt would press the default button and commit, even from a text field or from Cancel.
     const bool is_enter = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
-    if (is_enter && button != nullptr && button != go_) {
-        button->click();
-    } else {
+    if (!is_enter || focusWidget() == go_ || focusWidget() == this) {
         QDialog::keyPressEvent(event);
+    } else if (auto* button = qobject_cast<QPushButton*>(focusWidget())) {
+        button->click();
     }
 }
 

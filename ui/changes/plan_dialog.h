@@ -5,7 +5,7 @@
 #include <QPushButton>
 #include <QTimer>
 
-#include "ui/changes/plan_pane.h"
+#include "ui/changes/plan_card.h"
 #include "ui/jobs/jobs.h"
 #include "ui/widgets/banner.h"
 
@@ -19,21 +19,28 @@ class PlanDialog : public QDialog {
 public:
     /// Builds the request from the dialog's current choices. May throw an `Error` to refuse them.
     using MakeRequest = std::function<ChangeRequest()>;
+    /// Words a preview that has a plan and no refusal.
+    using Describer = std::function<PlanDescription(const Preview&)>;
+    /// The button that helps with a refusal, if there is one.
+    using Remedy = std::function<std::optional<Banner::Step>(const Error&)>;
 
     /// `verb` is the label of the commit button.
     PlanDialog(Session& session, const QString& title, const QString& verb, QWidget* parent);
 
-    /// Lays out the dialog with the option widgets `above` and `beside` (either may be null), and opens it.
-    /// `make_request` is called whenever a new plan is needed.
-    void present(QWidget* above, QWidget* beside, MakeRequest make_request);
-    /// Shrinks the file list, for a plan with only a file or two. Call it before `present`.
-    void expect_few_files() { has_few_files_ = true; }
+    /// Lays out the dialog and opens it. `side` is a full-height column on the left, and `choices` fills the
+    /// rest above the plan's card. Either may be null. Without a table among them, the dialog is as small as
+    /// its contents. `make_request` is called whenever a new plan is needed.
+    void present(QWidget* choices, QWidget* side, MakeRequest make_request);
+    /// Without one, the card uses `describe_plan`. It is called after `previewed`.
+    void set_describer(Describer describer) { describer_ = std::move(describer); }
+    void set_remedy(Remedy remedy) { remedy_ = std::move(remedy); }
     /// Makes a new plan after a choice has changed.
     void replan();
 
     bool is_forced() const { return force_->isChecked(); }
     void set_verb(const QString& verb) { go_->setText(verb); }
-    void set_summary(const QString& summary) { summary_->setText(summary); }
+    /// The line under the title.
+    void set_summary(const QString& summary);
     /// Adds a button next to the commit button.
     void add_button(QPushButton* button);
 
@@ -41,7 +48,7 @@ public:
     void reject() override;
 
 Q_SIGNALS:
-    /// Emitted after the dialog has shown the preview.
+    /// Emitted for each new plan or refusal.
     void previewed(const ckptscope::Preview& preview);
     void committed(const ckptscope::PlanSummary& plan);
     /// A commit has failed, and may have left the run changed.
@@ -49,11 +56,13 @@ Q_SIGNALS:
 
 protected:
     Session& session() const { return *session_; }
+    bool event(QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
     void take_preview(Preview preview);
-    void show_plan(const PlanSummary& plan);
+    void copy_command();
+    void fit_height();
     void show_refusal(const Error& refusal);
     void commit();
     void show_progress();
@@ -61,17 +70,22 @@ private:
     Session* session_;
     HandlePtr planning_handle_;
     MakeRequest make_request_;
+    Describer describer_;
+    Remedy remedy_;
+    /// Empty while the choices make no request.
+    std::optional<ChangeRequest> request_;
     Preview preview_;
-    QLabel* summary_ = named("What happens", paragraph());
+    QLabel* summary_ = named("Subtitle", paragraph());
     QWidget* body_ = new QWidget;
-    PlanPane* pane_ = new PlanPane(*session_);
+    PlanCard* card_ = new PlanCard(*session_);
     Banner* refusal_ = named("Refusal", new Banner);
     QCheckBox* force_ = new QCheckBox("Go ahead all the same");
-    Label* safety_note_ = caption();
+    QLabel* safety_note_ = named("Safety note", paragraph());
     QProgressBar* progress_bar_ = progress_bar(140);
+    QPushButton* copy_ = named("Copy as command", side_button("Copy as command", true));
     QPushButton* go_;
     QWidget* footer_ = nullptr;
-    bool has_few_files_ = false;
+    bool is_small_ = false;
     QTimer ticker_;
     JobSlot planning_{session_->jobs()};
     JobSlot committing_{session_->jobs()};

@@ -179,7 +179,6 @@ PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidg
     if (on) {
         QObject::connect(copy, &QCheckBox::toggled, dialog, &PlanDialog::replan);
     }
-    dialog->expect_few_files();
     dialog->present(on ? strip({copy}, 0, 10) : nullptr, nullptr, [=] {
         return on ? ChangeRequest(request::Pin{path, copy->isChecked()}) : request::Unpin{path};
     });

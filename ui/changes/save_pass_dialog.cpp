@@ -69,7 +69,6 @@ PlanDialog* review_save_pass(Session& session, const std::string& graph, QWidget
         }
     };
     QObject::connect(dialog, &PlanDialog::previewed, edits, list_edits);
-    dialog->expect_few_files();
     dialog->present(
         stack({rule(), edits, rule(), strip({caption("Write to"), out, folder_button(out)})}, edits), nullptr,
         [=] { return request::ApplySavePass{graph, path_from(out->text())}; });

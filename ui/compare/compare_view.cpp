@@ -53,7 +53,7 @@ CompareView::CompareView(Session& session)
         follow_choice();
     });
     connect(many_, &ManySavesPane::pair_chosen, this,
-            [this](const std::string& baseline, const SaveChooser::Candidate& save,
+            [this](const std::string& baseline, const PairChooser::Candidate& save,
                    const std::string& checkpoint, const std::string& variable) {
                 session_->show(*save.item, save.save);
                 wanted_ = variable.empty() ? std::nullopt : std::optional(std::pair(checkpoint, variable));
@@ -62,7 +62,7 @@ CompareView::CompareView(Session& session)
             });
     connect(many_, &ManySavesPane::sources_changed, this, &CompareView::note_sources);
     connect(&session.vocabulary(), &OpenVocabulary::changed, this, &CompareView::note_sources);
-    connect(saves_, &SaveChooser::a_changed, this, &CompareView::ask);
+    connect(saves_, &PairChooser::a_changed, this, &CompareView::ask);
     connect(restore_, &QPushButton::clicked, this, &CompareView::restore);
     connect(&session, &Session::selection_changed, this, &CompareView::follow_choice);
 }

@@ -75,7 +75,7 @@ private:
     void restore();
 
     Session* session_;
-    SaveChooser* saves_ = new SaveChooser(*session_);
+    PairChooser* saves_ = new PairChooser(*session_);
     Segments* modes_ = new Segments({"By layer", "Variables", "Many saves"});
     QComboBox* figure_ = combo_box("Figure", change_figure_titles());
     QWidget* figure_row_ = strip({caption("Figure"), figure_}, QMargins(4, 0, 0, 0));

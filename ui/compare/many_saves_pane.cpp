@@ -10,7 +10,7 @@
 
 namespace ckptscope::ui {
 
-ManySavesPane::ManySavesPane(Session& session, const SaveChooser& pair)
+ManySavesPane::ManySavesPane(Session& session, const PairChooser& pair)
     : session_(&session),
       pair_(&pair),
       baseline_row_(
@@ -35,7 +35,7 @@ ManySavesPane::ManySavesPane(Session& session, const SaveChooser& pair)
     connect(candidates_, &TableView::filling_menu, this, [this](QMenu* menu) {
         menu->addAction("&Tick all, or none", this, [this] {
             const std::size_t before = ticked_.size();
-            for (const SaveChooser::Candidate& each : pair_->candidates()) {
+            for (const PairChooser::Candidate& each : pair_->candidates()) {
                 ticked_.insert(each.path);
             }
             if (ticked_.size() == before) {
@@ -44,7 +44,7 @@ ManySavesPane::ManySavesPane(Session& session, const SaveChooser& pair)
             refresh();
         });
     });
-    connect(&pair, &SaveChooser::a_changed, this, &ManySavesPane::refresh);
+    connect(&pair, &PairChooser::a_changed, this, &ManySavesPane::refresh);
     // A save may have been rewritten under the same path.
     connect(&session, &Session::saves_changed, this, &ManySavesPane::forget_results);
     connect(&session, &Session::document_changed, this, &ManySavesPane::forget_results);
@@ -75,7 +75,7 @@ std::vector<std::string> ManySavesPane::sources() const {
 }
 
 void ManySavesPane::showEvent(QShowEvent* /*event*/) {
-    if (std::ranges::count(pair_->candidates(), baseline_, &SaveChooser::Candidate::path) == 0 &&
+    if (std::ranges::count(pair_->candidates(), baseline_, &PairChooser::Candidate::path) == 0 &&
         ticked_.empty()) {
         baseline_ = pair_->likely_baseline();
     }
@@ -109,16 +109,16 @@ void ManySavesPane::refresh() {
     list_candidates();
     shown_.clear();
     QStringList titles;
-    for (const SaveChooser::Candidate& each : pair_->candidates()) {
+    for (const PairChooser::Candidate& each : pair_->candidates()) {
         if (ticked_.contains(each.path) && each.path != baseline_ && baseline_box_->currentIndex() >= 0) {
             shown_.push_back(each);
         }
     }
     const bool is_one_run = std::ranges::all_of(
-        shown_, [this](const SaveChooser::Candidate& each) { return each.item == shown_.front().item; });
+        shown_, [this](const PairChooser::Candidate& each) { return each.item == shown_.front().item; });
     std::ranges::transform(
         shown_, std::back_inserter(titles),
-        is_one_run ? &SaveChooser::Candidate::short_title : &SaveChooser::Candidate::title);
+        is_one_run ? &PairChooser::Candidate::short_title : &PairChooser::Candidate::title);
     if (titles != titles_) {
         replace_table(titles);
     }
@@ -130,7 +130,7 @@ void ManySavesPane::list_candidates() {
     QStringList titles;
     std::vector<std::vector<Cell>> lines;
     int baseline = -1;
-    for (const SaveChooser::Candidate& each : pair_->candidates()) {
+    for (const PairChooser::Candidate& each : pair_->candidates()) {
         const bool is_baseline = each.path == baseline_;
         baseline = is_baseline ? static_cast<int>(titles.size()) : baseline;
         titles << each.title;
@@ -160,7 +160,7 @@ void ManySavesPane::replace_table(const QStringList& titles) {
     table_side_->layout()->addWidget(table_);
     table_->setVisible(true);
     connect(table_, &SavesMatrix::cell_chosen, this, [this](std::size_t column, const std::string& variable) {
-        const SaveChooser::Candidate save = shown_.at(column);
+        const PairChooser::Candidate save = shown_.at(column);
         const auto result = results_.find(save.path);
         Q_EMIT pair_chosen(baseline_, save,
                            result != results_.end() ? result->second->checkpoint_path : std::string(),
@@ -171,7 +171,7 @@ void ManySavesPane::replace_table(const QStringList& titles) {
 void ManySavesPane::compare_missing() {
     std::vector<std::string> missing;
     std::uint64_t bytes = 0;
-    for (const SaveChooser::Candidate& each : shown_) {
+    for (const PairChooser::Candidate& each : shown_) {
         if (!results_.contains(each.path)) {
             missing.push_back(each.path);
             // The baseline is read again for each save, and is about as large.
@@ -218,7 +218,7 @@ void ManySavesPane::compare_missing() {
 void ManySavesPane::show_results() {
     SavesMatrix::Saves saves;
     std::optional<Error> failure = failure_;
-    for (const SaveChooser::Candidate& each : shown_) {
+    for (const PairChooser::Candidate& each : shown_) {
         const auto found = results_.find(each.path);
         saves.push_back(found != results_.end() ? found->second : nullptr);
         if (!failure && saves.back()) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "ui/compare/save_chooser.h"
+#include "ui/compare/pair_chooser.h"
 #include "ui/compare/saves_matrix.h"
 
 namespace ckptscope::ui {
@@ -14,7 +14,7 @@ class ManySavesPane : public QWidget {
 
 public:
     /// `pair` knows which saves are open.
-    ManySavesPane(Session& session, const SaveChooser& pair);
+    ManySavesPane(Session& session, const PairChooser& pair);
 
     /// The caller puts this among its controls.
     QWidget* baseline_chooser() const { return baseline_row_; }
@@ -27,7 +27,7 @@ public:
 Q_SIGNALS:
     void sources_changed();
     /// The user has chosen a cell. `checkpoint` is the path of the checkpoint that `save` leads to.
-    void pair_chosen(const std::string& baseline, const ckptscope::ui::SaveChooser::Candidate& save,
+    void pair_chosen(const std::string& baseline, const ckptscope::ui::PairChooser::Candidate& save,
                      const std::string& checkpoint, const std::string& variable);
 
 protected:
@@ -45,11 +45,11 @@ private:
     void show_results();
 
     Session* session_;
-    const SaveChooser* pair_;
+    const PairChooser* pair_;
     std::string baseline_;
     std::set<std::string> ticked_;
     /// The saves of the table's columns.
-    std::vector<SaveChooser::Candidate> shown_;
+    std::vector<PairChooser::Candidate> shown_;
     QStringList titles_;
     /// By path.
     std::map<std::string, std::shared_ptr<const SaveColumn>> results_;

@@ -1,4 +1,4 @@
-#include "ui/compare/save_chooser.h"
+#include "ui/compare/pair_chooser.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace ckptscope::ui {
 
-SaveChooser::SaveChooser(Session& session) : session_(&session) {
+PairChooser::PairChooser(Session& session) : session_(&session) {
     const auto caption = [](const QString& text) {
         return new Label({.tone = Tone::Muted, .strong = true}, text);
     };
@@ -20,22 +20,22 @@ SaveChooser::SaveChooser(Session& session) : session_(&session) {
         const Candidate& chosen = candidates_.at(static_cast<std::size_t>(index));
         session_->show(*chosen.item, chosen.save);
     });
-    connect(&session, &Session::items_changed, this, &SaveChooser::list_candidates);
-    connect(&session, &Session::document_changed, this, &SaveChooser::list_candidates);
+    connect(&session, &Session::items_changed, this, &PairChooser::list_candidates);
+    connect(&session, &Session::document_changed, this, &PairChooser::list_candidates);
 }
 
-void SaveChooser::choose_a(std::string path, std::string only_for) {
+void PairChooser::choose_a(std::string path, std::string only_for) {
     chosen_for_ = std::move(only_for);
     chosen_a_ = std::move(path);
     list_candidates();
 }
 
-std::string SaveChooser::path_of_a() const {
+std::string PairChooser::path_of_a() const {
     const std::optional<std::size_t> index = index_of_a();
     return index ? candidates_[*index].path : std::string();
 }
 
-std::string SaveChooser::likely_baseline() const {
+std::string PairChooser::likely_baseline() const {
     const std::optional<std::size_t> a = index_of_a();
     if (!a) {
         return {};
@@ -45,7 +45,7 @@ std::string SaveChooser::likely_baseline() const {
                      : std::ranges::find(candidates_, candidates_[*a].item, &Candidate::item)->path;
 }
 
-std::optional<std::size_t> SaveChooser::index_of_b() const {
+std::optional<std::size_t> PairChooser::index_of_b() const {
     const auto found = std::ranges::find_if(candidates_, [this](const Candidate& each) {
         return each.item == session_->item() &&
                each.save ==
@@ -55,7 +55,7 @@ std::optional<std::size_t> SaveChooser::index_of_b() const {
                                       : std::optional<std::size_t>(found - candidates_.begin());
 }
 
-std::optional<std::size_t> SaveChooser::index_of_a() const {
+std::optional<std::size_t> PairChooser::index_of_a() const {
     const bool holds =
         chosen_for_.empty() || (session_->save() != nullptr && session_->save()->name == chosen_for_);
     if (const auto chosen = std::ranges::find(candidates_, chosen_a_, &Candidate::path);
@@ -84,7 +84,7 @@ std::optional<std::size_t> SaveChooser::index_of_a() const {
     return *b == 0 ? 1 : *b - 1;
 }
 
-void SaveChooser::list_candidates() {
+void PairChooser::list_candidates() {
     candidates_.clear();
     for (const std::unique_ptr<OpenItem>& item : session_->items()) {
         if (item->is_graph) {

@@ -7,7 +7,7 @@ namespace ckptscope::ui {
 
 /// Chooses A and B from everything that is open. B is always the session's save, so that the other views show
 /// it too. A is the save before B until the user picks one.
-class SaveChooser : public QWidget {
+class PairChooser : public QWidget {
     Q_OBJECT
 
 public:
@@ -24,7 +24,7 @@ public:
         bool is_increment = false;
     };
 
-    explicit SaveChooser(Session& session);
+    explicit PairChooser(Session& session);
 
     /// Every save and checkpoint that is open. `a_changed` is emitted whenever they may have changed.
     const std::vector<Candidate>& candidates() const { return candidates_; }
