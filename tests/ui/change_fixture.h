@@ -2,13 +2,14 @@
 
 #include <QAbstractButton>
 #include <QAction>
+#include <QApplication>
+#include <QComboBox>
 
 #include <filesystem>
 
 #include "tests/support/reading.h"
 #include "tests/support/runs.h"
 #include "tests/ui/window_fixture.h"
-#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::test {
 
@@ -73,26 +74,32 @@ protected:
         }
     }
 
-    /// Takes the first save of a drop-down of saves whose title has this text.
+    /// Takes the first save that a drop-down of saves finds for this text.
     void choose_save(const QString& chooser, const QString& text) {
-        auto& button = find<ui::SaveChooser>(chooser);
-        button.show_popup();
-        for (const QAction* action : button.menu()->actions()) {
-            if (action->text().contains(text)) {
-                pick(action->text());
-                return;
-            }
-        }
-        FAIL() << "no save is called " << text.toStdString();
+        auto& box = find<QComboBox>(chooser);
+        click(box, box.rect().center());
+        ASSERT_NE(QApplication::activePopupWidget(), nullptr);
+        auto* search = QApplication::activePopupWidget()->findChild<QLineEdit*>();
+        QTest::keyClicks(search, text);
+        QTest::keyClick(search, Qt::Key_Return);
+        settle();
     }
 
     void choose_checkpoint(const QString& chooser, const std::string& file) {
-        choose_save(chooser, "Another checkpoint…");
+        choose_save(chooser, "no save has this name");
         choose_file(file);
     }
 
-    /// The text on the dialog's card.
-    std::string summary() { return find("Summary").accessibleDescription().toStdString(); }
+    /// The text of the dialog's card, or of its refusal.
+    std::string summary() {
+        std::string text = banners();
+        for (const QLabel* each : front().findChildren<QLabel*>()) {
+            const bool is_of_the_card =
+                each->accessibleName() == "What happens" || each->accessibleName() == "Outcome";
+            text += each->isVisible() && is_of_the_card ? each->text().toStdString() + "\n" : "";
+        }
+        return text;
+    }
 
     Scratch run;
     Scratch out;

@@ -98,11 +98,8 @@ TEST_F(GraphTab, AGraphIsNoSaveToCompareWithOrRestoreFrom) {
     go_to_tab("Compare");
     EXPECT_EQ(find<QComboBox>("Save A").count(), 3);
     press("Restore…");
-    find<ui::SaveChooser>("From").show_popup();
-    for (const QAction* action : QApplication::activePopupWidget()->actions()) {
-        EXPECT_FALSE(action->text().contains("dump.txt"));
-    }
-    QApplication::activePopupWidget()->close();
+    choose_save("From", "dump");
+    EXPECT_NE(window.findChild<QFileDialog*>(), nullptr);  // Only "Another checkpoint…" was left.
 }
 
 TEST_F(GraphTab, TheSavePassGivesItsRoomToTheEditsAndCanChooseAFolder) {

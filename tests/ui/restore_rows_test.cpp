@@ -4,6 +4,7 @@
 
 #include "tests/support/tables.h"
 #include "tests/ui/restore_fixture.h"
+#include "ui/session/changes.h"
 
 namespace ckptscope::test {
 namespace {
@@ -12,7 +13,6 @@ using testing::AllOf;
 using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::Not;
 using testing::StartsWith;
 
 class RestoreRows : public RestoreWindowTest {
@@ -56,12 +56,26 @@ TEST_F(RestoreRows, OnlyTheNaNRowsComeBackThoseOfASlotIncluded) {
     ask_to_restore(folder.root(), "table");
     EXPECT_TRUE(can_press("With NaN 1"));
     choose_rows(0, "Only the 2 NaN rows");
-    EXPECT_THAT(restored(), ElementsAre(HasSubstr("| Only the 3 NaN rows | Fits, replaces 3 of 5 rows")));
+    EXPECT_THAT(restored(), ElementsAre(HasSubstr("| Only the 3 NaN rows | Fits, clears 2 NaN or Inf")));
     EXPECT_THAT(summary(),
                 AllOf(HasSubstr("The result is clean."), HasSubstr("3 rows of table come from step 1")));
     press("Restore as step 3");
     EXPECT_THAT(values(folder / "model-3", "table"), ElementsAre(3, 1, 3, 1, 1));
     EXPECT_THAT(values(folder / "model-3", "table/Adagrad"), ElementsAre(4, 2, 4, 2, 2));
+}
+
+TEST_F(RestoreRows, ARepairOfNaNRowsOpensReadyEvenForASaveThatIsNotShown) {
+    write_table(1, {1, 1}, {2, 2});
+    write_table(2, {3, NAN}, {4, 4});
+    open(folder / "model-1");
+    session.changes().ask_to_restore(
+        {folder / "model-2", "model-2"},
+        {.source = {folder / "model-1", "model-1"}, .targets = {"table"}, .rows = {.kind = RowChoice::Kind::NotFinite}});
+    settle();
+    EXPECT_TRUE(can_press("With NaN 1"));
+    EXPECT_THAT(restored(3), ElementsAre(HasSubstr("| Only the 1 NaN row")));
+    press("Restore as step 3");
+    EXPECT_THAT(values(folder / "model-3", "table"), ElementsAre(3, 1));
 }
 
 TEST_F(RestoreRows, TheSummarySaysWhereNaNRemainsEvenInASlot) {
@@ -196,9 +210,11 @@ TEST_F(RestoreRows, VariablesThatMayFollowTheVocabularyAreAskedAbout) {
     choose_checkpoint("From", old);
     press("By vocabulary");
     EXPECT_THAT(restored(3).at(0), AllOf(StartsWith("lm_head.bias"), HasSubstr("Undecided")));
-    press("It follows the vocabulary");
+    press("Answer…");
+    pick("It follows the vocabulary");
     tick_variable("one");
-    press("It is unrelated");
+    press("Answer…");
+    pick("It is unrelated");
     const std::string result = restore_elsewhere("words.safetensors");
     EXPECT_THAT(values(result, "lm_head.bias"), ElementsAre(20, 10));
     EXPECT_THAT(values(result, "one"), ElementsAre(2, 1));
@@ -235,7 +251,6 @@ TEST_F(RestoreRows, TheTwoTensorsOfALoraLayerGoTogetherAndWhole) {
     press("Restore as step 3");
     EXPECT_THAT(values(folder / "step_3.safetensors", "k.lora_A.weight"), Each(1));
     EXPECT_THAT(values(folder / "step_3.safetensors", "q.lora_B.weight"), Each(2));
-    EXPECT_THAT(banners(), Not(HasSubstr("NaN")));
 }
 
 }  // namespace

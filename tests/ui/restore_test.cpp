@@ -104,6 +104,7 @@ TEST_F(RestoreDialog, TheNaNBannerRollsBackAndHistoryReturnsWhatWasSetAside) {
     spoil_the_last_save();
     open(run.root());
     press("Roll back to 20…");
+    press("Show the files");
     EXPECT_THAT(rows("Files", 2), Contains(StartsWith("Set aside | model-30")));
     press("Resume from it");
     EXPECT_THAT(saves(), ElementsAre("model-10", "model-20"));
@@ -187,9 +188,11 @@ TEST_F(RestoreDialog, TheKeyboardReachesTheDropDownsAndEnterNeverCommits) {
     ask_to_restore_w();
     find("What will be restored").setFocus();
     key(Qt::Key_Tab);
-    EXPECT_TRUE(find("From").hasFocus() || find("From").isAncestorOf(front().focusWidget()));
+    EXPECT_TRUE(find("From").hasFocus());
     key(Qt::Key_Tab);
     EXPECT_TRUE(find("Rows").hasFocus());
+    key(Qt::Key_Down);
+    pick("All");
 
     press("Advanced");
     for (const char* name :
@@ -238,6 +241,24 @@ TEST_F(RestoreDialog, TickingAScopeTicksOnlyWhatIsShown) {
     EXPECT_EQ(scope.data(Qt::CheckStateRole).toInt(), Qt::PartiallyChecked);
 }
 
+TEST_F(RestoreDialog, TiedWeightsAreTickedAndGivenASourceTogether) {
+    for (const int step : {1, 2, 3}) {
+        folder.write("step_" + std::to_string(step) + ".pt",
+                     pt::torch_dict({}, {{"embed", pt::flat("9", 1)}, {"head", pt::flat("9", 1)}},
+                                    {{"9", {static_cast<float>(step)}}}));
+    }
+    age(folder.root());
+    ask_to_restore(folder.root(), "embed");
+    tick_variable("head");
+    EXPECT_THAT(restored(), testing::IsEmpty());
+    EXPECT_THAT(summary(), HasSubstr("Nothing is ticked yet"));
+    tick_variable("head");
+    choose_save("From", "step_1");
+    EXPECT_THAT(restored(2), ElementsAre("embed | Step 1", "head | Step 1"));
+    press("Restore as step 4");
+    EXPECT_THAT(values(folder / "step_4.pt", "head"), ElementsAre(1));
+}
+
 TEST_F(RestoreDialog, ASlotThatIsAskedForAloneLeavesItsVariable) {
     ask_to_restore(run.root(), "w/Adam");
     press("Restore as step 31");
@@ -282,7 +303,7 @@ TEST_F(RestoreDialog, AReadOnlyRunOffersToWriteElsewhere) {
     fs::copy(run.root(), shared);
     age(shared);
     for (fs::path above = folder.root(); above != fs::temp_directory_path(); above = above.parent_path()) {
-        fs::permissions(above, fs::perms::others_exec | fs::perms::others_read, fs::perm_options::add);
+        fs::permissions(above, fs::perms::group_exec | fs::perms::others_exec, fs::perm_options::add);
     }
     fs::create_directory(folder / "home");
     fs::permissions(folder / "home", fs::perms::all);
@@ -303,7 +324,7 @@ TEST_F(RestoreDialog, AReadOnlyRunOffersToWriteElsewhere) {
     }
 
     ask_to_restore(shared, "w");
-    EXPECT_FALSE(can_press("Restore"));
+    EXPECT_THAT(summary(), HasSubstr("“New checkpoint elsewhere” writes the result to another folder"));
     press("Write it elsewhere");
     press("Restore as model-30");
     EXPECT_THAT(values(folder / "home/run-export/model-30", "w"), ElementsAre(20, 1));

@@ -72,18 +72,14 @@ void DestinationPane::list_places(Destination::Kind preferred) {
 
 void DestinationPane::add_run_options(OptionRows& rows) {
     const auto is_into = [this] { return kind() == Destination::Kind::Into; };
-    const auto has_a_counter = [this] {
-        return chosen().run && std::ranges::any_of(chosen().run->saves, [](const Save& save) {
-                   return save.stored_step.has_value();
-               });
-    };
-    rows.add_row({.title = "Step counter",
-                  .topic = "step counter",
+    rows.add_row({.title = "The run",
+                  .topic = "step counter, older saves",
                   .remedies = {Remedy::KeepCounter},
-                  .applies = has_a_counter},
-                 {keeps_counter_, kStretch});
-    rows.add_row({.title = "Older saves", .topic = "older saves", .applies = is_into},
-                 {caption("Keep the last"), keep_last_, kStretch});
+                  .applies = is_into},
+                 {caption("Keep the last"), keep_last_, caption("saves    "), keeps_counter_, kStretch});
+    const auto follow_run = [this] { keeps_counter_->setVisible(has_a_counter() || keeps_counter_->isChecked()); };
+    follow_run();
+    connect(place_, &QComboBox::currentIndexChanged, this, follow_run);
     connect(keeps_counter_, &QCheckBox::toggled, this, &DestinationPane::changed);
     connect(keep_last_, &QLineEdit::textChanged, this, &DestinationPane::changed);
     for (const RunOption& option : session_->backend()->run_options({})) {
@@ -100,6 +96,11 @@ void DestinationPane::add_run_options(OptionRows& rows) {
             connect(control.number, &QLineEdit::textChanged, this, &DestinationPane::changed);
         }
     }
+}
+
+bool DestinationPane::has_a_counter() const {
+    return chosen().run &&
+           std::ranges::any_of(chosen().run->saves, [](const Save& save) { return save.stored_step.has_value(); });
 }
 
 bool DestinationPane::offers(const RunOption& option) const {

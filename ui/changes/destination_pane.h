@@ -49,6 +49,7 @@ private:
     void list_places(Destination::Kind preferred);
     void suggest(const std::string& path);
     void follow_place();
+    bool has_a_counter() const;
     bool offers(const RunOption& option) const;
 
     Session* session_;

@@ -1,6 +1,6 @@
-#include "ui/widgets/save_chooser.h"
 #include "ui/changes/write_dialog.h"
 #include "ui/style/text.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -42,10 +42,7 @@ void SaveAsDialog::add_merging_into_a_base(OptionRows& rows) {
     auto* model = new SaveChooser(session(), "Merge into a base model");
     model->set_placeholder("Merge into a base model…");
     model->exclude(opened_.path);
-    connect(model, &SaveChooser::chosen, this, [this, model](const CheckpointName& chosen) {
-        model->set_current(chosen);
-        merge_into(chosen);
-    });
+    connect(model, &SaveChooser::chosen, this, &SaveAsDialog::merge_into);
     rows.add_row({.title = "Base model",
                   .applies = [this] { return options().is_base_an_adapter(); },
                   .is_set = [this] { return draft().base.path != opened_.path; }},

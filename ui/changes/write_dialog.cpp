@@ -1,13 +1,12 @@
 #include "ui/changes/write_dialog.h"
 
-#include <QKeyEvent>
 #include <QRegularExpression>
 
-#include "ui/widgets/disclosure.h"
-#include "ui/widgets/save_chooser.h"
 #include "ui/changes/dialogs.h"
 #include "ui/session/changes.h"
 #include "ui/style/text.h"
+#include "ui/widgets/disclosure.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -68,7 +67,6 @@ void WriteDialog::present_with(QWidget* table, QWidget* side, OptionRows* usual,
     column->addWidget(destination_);
     if (usual_ != nullptr) {
         column->addWidget(usual_);
-        column->addWidget(cast_, 1);
     }
     column->addWidget(make_advanced());
     column->addStretch();
@@ -76,6 +74,7 @@ void WriteDialog::present_with(QWidget* table, QWidget* side, OptionRows* usual,
     connect(destination_, &DestinationPane::changed, this, &PlanDialog::replan);
     connect(&options_, &DraftOptions::changed, this, &PlanDialog::replan);
     connect(this, &PlanDialog::previewed, this, &WriteDialog::follow_preview);
+    set_remedy([this](const Error& /*refusal*/) { return offer_; });
     follow_options({});
     present(choices, side, [this] {
         keep_->setEnabled(false);
@@ -87,6 +86,9 @@ void WriteDialog::present_with(QWidget* table, QWidget* side, OptionRows* usual,
         destination.force = is_forced();
         return request::Write{planned_, std::move(destination)};
     });
+    if (usual_ != nullptr) {  // Only now, or the dialog would keep room for its table.
+        column->insertWidget(column->indexOf(usual_) + 1, cast_, 1);
+    }
 }
 
 QWidget* WriteDialog::make_advanced() {
@@ -101,8 +103,8 @@ QWidget* WriteDialog::make_advanced() {
     content->layout()->addWidget(titled_row(
         caption("Later"), {keep_, caption("Closes this dialog, and writes nothing yet"), kStretch}));
     folded_ = new FittingScrollArea(content);
-    disclosure_ = new Disclosure("Advanced", folded_);
-    return stack({strip({disclosure_}, 2, 2), folded_}, nullptr);
+    disclosure_ = new Disclosure("Advanced", {}, folded_);
+    return disclosure_;
 }
 
 bool WriteDialog::can_be_kept(const Draft& chosen) const {
@@ -115,7 +117,7 @@ void WriteDialog::follow_preview(const Preview& preview) {
     options_.take_preview(preview);
     cast_->show_draft(preview.draft);
     follow_options(preview.refusal ? preview.refusal->problem().hint : Hint());
-    set_offers(preview.refusal ? offers_for(preview) : std::vector<Banner::Step>());
+    offer_ = preview.refusal ? offer_for(preview) : std::nullopt;
     destination_->show_preview(preview);
 }
 
@@ -142,35 +144,32 @@ void WriteDialog::follow_options(const Hint& hint) {
     }
 }
 
-std::vector<Banner::Step> WriteDialog::offers_for(const Preview& preview) {
-    if (destination_->kind() != Destination::Kind::Out &&
-        preview.refusal->problem().hint.offers(Remedy::Out)) {
-        return {{"Write it elsewhere", [this] { destination_->write_elsewhere(); }}};
+std::optional<Banner::Step> WriteDialog::offer_for(const Preview& preview) {
+    if (destination_->kind() == Destination::Kind::Out ||
+        !preview.refusal->problem().hint.offers(ckptscope::Remedy::Out)) {
+        return std::nullopt;
     }
-    return {};
+    return Banner::Step{"Write it elsewhere", [this] { destination_->write_elsewhere(); }};
 }
 
 void WriteDialog::describe_destination(const PlanSummary& plan, PlanDescription& description) const {
-    switch (destination_->kind()) {
-        case Destination::Kind::Out:
-            description.sentences << qformat("It goes to %1, and no existing save is changed.", plan.written);
-            break;
-        case Destination::Kind::InPlace:
-            description.sentences << qformat("It replaces %1, whose old version goes to the trash.",
-                                             save_in_a_sentence(draft_.base));
-            break;
-        case Destination::Kind::Into: {
-            // The counter and the advice belong on one line.
-            QStringList sentences;
-            for (const std::string& note : plan.notes) {
-                if (note == plan.advice || note.ends_with("to match the name.")) {
-                    sentences << qstr(note);
-                    description.covered.push_back(note);
-                }
-            }
-            description.sentences << sentences.join(' ');
-        }
+    if (destination_->kind() == Destination::Kind::Out) {
+        description.sentences << qformat("It goes to %1, and no existing save is changed.", plan.written);
+    } else if (destination_->kind() == Destination::Kind::InPlace) {
+        description.sentences << qformat("It replaces %1.", save_in_a_sentence(draft_.base));
     }
+    PlanSummary rest = plan;
+    std::erase_if(rest.notes, [&](const std::string& note) {
+        // For a run's next save, the counter and how to resume matter most. The rest stays folded.
+        const bool is_lesser =
+            plan.step && note != plan.advice && note.find("to match the name") == std::string::npos;
+        return is_lesser || std::ranges::count(description.covered, note) > 0;
+    });
+    const PlanDescription general = describe_plan(rest);
+    if (!general.sentences.isEmpty()) {
+        description.sentences << general.sentences.join(' ');
+    }
+    std::ranges::copy(general.covered, std::back_inserter(description.covered));
 }
 
 QString WriteDialog::save_in_a_sentence(const CheckpointName& save) const {

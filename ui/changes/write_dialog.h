@@ -2,10 +2,10 @@
 
 #include <QScrollArea>
 
-#include "ui/changes/plan_dialog.h"
 #include "ui/changes/cast_pane.h"
 #include "ui/changes/destination_pane.h"
 #include "ui/changes/draft_options.h"
+#include "ui/changes/plan_dialog.h"
 
 namespace ckptscope::ui {
 
@@ -24,11 +24,11 @@ protected:
     /// Called for each preview, before the options follow it.
     virtual void show_preview(const Preview& preview) = 0;
     /// What answers the preview's refusal in one click.
-    virtual std::vector<Banner::Step> offers_for(const Preview& preview);
+    virtual std::optional<Banner::Step> offer_for(const Preview& preview);
 
     /// Lays out the dialog and opens it. Each of the three may be null.
     void present_with(QWidget* table, QWidget* side, OptionRows* usual, std::vector<OptionRows*> advanced);
-    /// Where the result goes and what training makes of it, in a sentence or two.
+    /// Adds where the result goes, what becomes of other saves, and how training resumes.
     void describe_destination(const PlanSummary& plan, PlanDescription& description) const;
     /// "step 9,000", for the middle of a sentence.
     QString save_in_a_sentence(const CheckpointName& save) const;
@@ -57,6 +57,7 @@ private:
     Disclosure* disclosure_ = nullptr;
     QScrollArea* folded_ = nullptr;
     QPushButton* keep_ = side_button("Keep in draft");
+    std::optional<Banner::Step> offer_;
     bool has_set_options_ = false;
 };
 

@@ -90,8 +90,11 @@ Cell restored_rows_cell(const RestoreChoices& choices, Restorables::Item item) {
 
 Cell restored_verdict_cell(const RestoreChoices& choices, Restorables::Item item) {
     const std::span<const Match> matches = choices.matches(item);
+    if (choices.is_left_out(item)) {
+        return {.text = "The draft leaves it out", .tone = Tone::Muted, .icon = Icon::Ring};
+    }
     if (matches.empty()) {
-        return {.text = "Not checked yet", .tone = Tone::Faint};
+        return {.text = choices.is_judged() ? "It goes with its variable" : "Not checked yet", .tone = Tone::Muted};
     }
     if (const Match* refused = refusal_of(choices, item)) {
         return {.text = refused->slot.empty() ? capitalised(qstr(refused->remark))
@@ -105,7 +108,11 @@ Cell restored_verdict_cell(const RestoreChoices& choices, Restorables::Item item
         }
         return match.not_finite_in_source > 0 || (!match.replaces_all() && match.not_finite_before > 0);
     };
-    const Match& head = matches[0];
+    Match head = matches[0];
+    if (head.fit == Match::Fit::Rows && choices.pick(item)->rows.kind == RowChoice::Kind::NotFinite &&
+        !choices.variables()->variable(item).table) {
+        head.remark.clear();  // The cell before it has the number of rows.
+    }
     Cell cell{.text = qstr(head.verdict()),
               .tone = head.reads_source() ? Tone::Plain : Tone::Muted,
               .icon = head.reads_source() ? Icon::Check : Icon::Ring};

@@ -113,6 +113,7 @@ void RestoreChoices::announce_edit() {
     if (std::ranges::none_of(picks_in_use(), is_by_vocabulary)) {
         unrelated_.clear();
     }
+    is_judged_ = false;
     Q_EMIT changed();
     Q_EMIT edited();
 }
@@ -224,7 +225,7 @@ std::vector<Restoration> RestoreChoices::restorations() const {
 void RestoreChoices::take_preview(const Preview& preview) {
     const std::vector<std::size_t> numbers = picks_in_use();
     matches_ = preview.matches;
-    matched_base_ = preview.draft.base;
+    is_judged_ = !matches_.empty();
     for (Item item = 0; item < states_.size(); ++item) {
         assign(item, states_[item].own);
     }
@@ -232,7 +233,7 @@ void RestoreChoices::take_preview(const Preview& preview) {
         while (end < matches_.size() && !matches_[end].slot.empty()) {
             ++end;
         }
-        const std::string& name = matched_base_->variables[matches_[first].target].name;
+        const std::string& name = preview.draft.base->variables[matches_[first].target].name;
         const std::optional<Item> item = variables_->item_for(name);
         if (item && variables_->variable(*item).name == name) {
             State& state = states_[*item];

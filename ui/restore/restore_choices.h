@@ -48,8 +48,9 @@ public:
     }
     /// Its match, and then those of its slots. Empty unless the last preview has judged its present pick.
     std::span<const Match> matches(Item item) const;
-    /// The base that `matches` index.
-    const Checkpoint& matched_base() const { return *matched_base_; }
+    /// Whether the last preview is of the present choices, and has matches.
+    bool is_judged() const { return is_judged_; }
+    bool is_left_out(Item item) const { return draft_->dropped.contains(variables_->variable(item).name); }
     /// Those that have a pick.
     Items picked() const;
     /// The sources in use, in the order in which they were first chosen.
@@ -115,7 +116,7 @@ private:
     /// The variables that must not follow a vocabulary, each with the source that it would come from.
     std::map<std::string, CheckpointName> unrelated_;
     std::vector<Match> matches_;
-    CheckpointPtr matched_base_;
+    bool is_judged_ = false;
 };
 
 }  // namespace ckptscope::ui

@@ -1,5 +1,4 @@
 #include "core/base/path.h"
-#include "ui/widgets/save_chooser.h"
 #include "ui/changes/write_dialog.h"
 #include "ui/restore/base_reader.h"
 #include "ui/restore/restore_cells.h"
@@ -10,6 +9,7 @@
 #include "ui/restore/tick_tree.h"
 #include "ui/session/changes.h"
 #include "ui/style/text.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -22,7 +22,7 @@ private:
     Draft chosen_draft() const override;
     void require_ready(const Draft& chosen) const override;
     void show_preview(const Preview& preview) override;
-    std::vector<Banner::Step> offers_for(const Preview& preview) override;
+    std::optional<Banner::Step> offer_for(const Preview& preview) override;
 
     QWidget* make_table();
     void follow_search();
@@ -36,6 +36,7 @@ private:
     /// The dialog's last child, so that it outlives the widgets that read it.
     RestoreChoices* choices_ = new RestoreChoices(draft());
     TickTree* tree_;
+    RestoreTable* table_ = new RestoreTable(session(), *choices_, draft().base.path);
     SourceOptions* source_options_ = new SourceOptions(draft(), *choices_);
     BaseReader reader_{session(), draft(), *choices_};
     JobSlot finding_{session().jobs()};
@@ -66,18 +67,16 @@ RestoreDialog::RestoreDialog(Session& session, Draft first, QWidget* parent)
     const bool is_of_the_run =
         session.run() != nullptr && is_within(draft().base.path, session.run()->folder);
     set_summary(qformat("Start from %1%2, and take the ticked variables from other saves.",
-                         is_of_the_run ? qformat("%1 at ", session.item()->title) : QString(),
-                         save_in_a_sentence(draft().base)));
+                        is_of_the_run ? qformat("%1 at ", session.item()->title) : QString(),
+                        save_in_a_sentence(draft().base)));
     present_with(make_table(), tree_, nullptr, {source_options_, advanced});
     choices_->setParent(this);
     tree_->setFocus();
 }
 
 QWidget* RestoreDialog::make_table() {
-    auto* table = new RestoreTable(session(), *choices_, draft().base.path);
     auto* all_from = new SaveChooser(session(), "Take all from");
     all_from->exclude(draft().base.path);
-    all_from->set_placeholder("Choose a save");
     Label* count = named("Restored count", caption());
     connect(all_from, &SaveChooser::chosen, this, [this](const CheckpointName& source) {
         if (choices_->variables()) {
@@ -91,8 +90,8 @@ QWidget* RestoreDialog::make_table() {
     });
     return stack(
         {strip({heading("What will be restored"), count, kStretch, caption("Take all from"), all_from}, 6, 6),
-         table, rule()},
-        table);
+         table_, rule()},
+        table_);
 }
 
 Draft RestoreDialog::chosen_draft() const {
@@ -138,38 +137,35 @@ void RestoreDialog::show_preview(const Preview& preview) {
     }
 }
 
-std::vector<Banner::Step> RestoreDialog::offers_for(const Preview& preview) {
-    std::vector<Banner::Step> offers = WriteDialog::offers_for(preview);
-    if (waits_for_the_search_) {
-        if (const QString title = tree_->tick_matches_title(); !title.isEmpty()) {
-            offers.push_back({title, [this] { tree_->tick_matches(); }});
-        }
-        offers.push_back({"Clear the search", [this] { tree_->clear_search(); }});
-        return offers;
+std::optional<Banner::Step> RestoreDialog::offer_for(const Preview& preview) {
+    using Offer = Banner::Step;
+    if (waits_for_the_search_) {  // The button that ticks the matches is under the search.
+        return Offer{"Clear the search", [this] { tree_->clear_search(); }};
     }
     if (const Items items = refused_as(Match::Fit::OtherVocabulary); !items.empty()) {
-        offers.push_back({"By vocabulary", [this, items] { use_carried_vocabularies(items); }});
+        return Offer{"By vocabulary", [this, items] { use_carried_vocabularies(items); }};
     }
     if (const Items items = lacking_a_vocabulary(); !items.empty()) {
-        offers.push_back({"Choose the vocabularies…",
-                          [this, items] { ask_for_vocabularies(this, session(), *choices_, items); }});
+        return Offer{"Choose the vocabularies…", [this, items] {
+                         if (items == lacking_a_vocabulary()) {
+                             ask_for_vocabularies(this, session(), *choices_, items);
+                         }
+                     }};
     }
-    // The refusal names one variable, so the answer is for that one alone.
-    if (const std::optional<Restorables::Item> item =
-            choices_->variables() ? choices_->variables()->item_for(preview.refusal->problem().variable)
-                                  : std::nullopt;
-        item && choices_->is_undecided(*item)) {
-        offers.push_back(
-            {"It follows the vocabulary", [this, item] { choices_->follow_vocabulary({*item}); }});
-        offers.push_back({"It is unrelated", [this, item] { choices_->untick({*item}); }});
+    if (const RestorablesPtr& variables = choices_->variables()) {
+        if (const std::optional<Restorables::Item> item =
+                variables->item_for(preview.refusal->problem().variable);
+            item && choices_->is_undecided(*item)) {
+            return Offer{"Answer…", [this, item] { table_->ask_for_rows(*item); }};
+        }
     }
     if (const auto missing = std::ranges::find(preview.matches, Match::Fit::Missing, &Match::fit);
         missing != preview.matches.end() && !preview.suggestions.empty()) {
-        offers.push_back({without_mnemonics("Rename " + rules_text({preview.suggestions[0]})),
-                          [this, source = planned().restorations.at(missing->restoration).source.path,
-                           rule = preview.suggestions[0]] { source_options_->add_rename(source, rule); }});
+        return Offer{"Rename " + rules_text({preview.suggestions[0]}),
+                     [this, source = planned().restorations.at(missing->restoration).source.path,
+                      rule = preview.suggestions[0]] { source_options_->add_rename(source, rule); }};
     }
-    return offers;
+    return WriteDialog::offer_for(preview);
 }
 
 Items RestoreDialog::with_the_first_source(Items items) const {

@@ -117,9 +117,19 @@ PlanDescription describe_restore(const Draft& draft, const Preview& preview, con
         description.sentences << qformat("Everything else keeps its values from %1%2.",
                                          name_of_save({base.path, base.name}), kept_rows_phrase(preview));
     }
-    std::ranges::copy_if(
-        preview.plans.at(0).notes, std::back_inserter(description.covered),
-        [](const std::string& note) { return note.starts_with("The result mixes two steps"); });
+    QStringList words;
+    for (const std::string& note : preview.plans.at(0).notes) {
+        const bool names_words = note.starts_with("New words") || note.starts_with("Dropped words");
+        if (names_words) {
+            words << qstr(note);
+        }
+        if (names_words || note.starts_with("The result mixes two steps")) {
+            description.covered.push_back(note);
+        }
+    }
+    if (!words.isEmpty()) {
+        description.sentences << words.join(' ');
+    }
     return description;
 }
 

@@ -4,14 +4,40 @@
 #include <QKeyEvent>
 #include <QScrollBar>
 
-#include "ui/widgets/save_chooser.h"
 #include "ui/restore/restore_cells.h"
 #include "ui/restore/rows_menu.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::ui {
+
+namespace {
+
+/// Looks like the drop-down beside it, and opens a menu. Its only item is the text that it shows.
+class MenuComboBox final : public QComboBox {
+public:
+    explicit MenuComboBox(std::function<void(const QPoint&)> show_menu) : show_menu_(std::move(show_menu)) {
+        setFont(font_of(Type::Figure));
+        addItem({});
+    }
+
+    void showPopup() override {
+        show_menu_(mapToGlobal(rect().bottomLeft()));
+        QComboBox::hidePopup();  // Releases the arrow, which Qt draws as pressed.
+    }
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override {
+        event->key() == Qt::Key_Down || event->key() == Qt::Key_Up ? showPopup() : QComboBox::keyPressEvent(event);
+    }
+
+private:
+    std::function<void(const QPoint&)> show_menu_;
+};
+
+}  // namespace
 
 class RestoreTable::Model final : public CellModel {
 public:
@@ -124,6 +150,10 @@ RestoreTable::RestoreTable(Session& session, RestoreChoices& choices, const std:
       choices_(&choices),
       rows_(dynamic_cast<Model*>(model())),
       from_(new SaveChooser(session, "From")),
+      rows_box_(named("Rows", new MenuComboBox([this](const QPoint& at) {
+          rows_menu_->fill_for(selected_items());
+          rows_menu_->popup(at);
+      }))),
       rows_menu_(new RowsMenu(session, choices, this)) {
     rows_->setParent(this);
     setItemDelegate(new Delegate(rows_));
@@ -131,11 +161,7 @@ RestoreTable::RestoreTable(Session& session, RestoreChoices& choices, const std:
     setMinimumHeight(px(26 * 4));
     set_empty_note("Tick the variables to restore, on the left.");
     from_->exclude(base_path);
-    from_->set_placeholder("Choose a save");
-    rows_button_->setObjectName("dropdown");
-    rows_button_->setStyleSheet("text-align: left");
-    rows_button_->setMenu(rows_menu_);
-    for (QWidget* editor : std::initializer_list<QWidget*>{from_, rows_button_}) {
+    for (QWidget* editor : std::initializer_list<QWidget*>{from_, rows_box_}) {
         editor->setParent(viewport());
         editor->hide();
     }
@@ -143,7 +169,6 @@ RestoreTable::RestoreTable(Session& session, RestoreChoices& choices, const std:
     connect(&choices, &RestoreChoices::changed, this, &RestoreTable::follow_choices);
     connect(from_, &SaveChooser::chosen, this,
             [this](const CheckpointName& source) { choices_->set_source(selected_items(), source); });
-    connect(rows_menu_, &QMenu::aboutToShow, this, [this] { rows_menu_->fill_for(selected_items()); });
     connect(header(), &QHeaderView::sectionResized, this, &RestoreTable::place_editors);
     connect(this, &TableView::deletion_wanted, this, [this] { choices_->untick(selected_items()); });
     connect(this, &TableView::tick_toggled, this, [this](const QModelIndex& index) {
@@ -179,11 +204,9 @@ void RestoreTable::follow_choices() {
         items, [this](Restorables::Item item) { return refusal_of(*choices_, item) != nullptr; });
     const bool has_refusals = fitting.begin() != items.begin();
     // Rows stay where they are until the new verdicts come.
-    const bool is_waiting =
-        std::ranges::any_of(items, [this](auto item) { return choices_->matches(item).empty(); });
     Items shown = rows_->items();
     std::ranges::sort(shown);
-    if (items != rows_->items() && !(is_waiting && shown == choices_->picked())) {
+    if (items != rows_->items() && (choices_->is_judged() || shown != choices_->picked())) {
         const Items selected = selected_items();
         const int row = std::min(currentIndex().row(), static_cast<int>(items.size()) - 1);
         const int position = verticalScrollBar()->value();
@@ -194,6 +217,9 @@ void RestoreTable::follow_choices() {
         }
         doItemsLayout();
         verticalScrollBar()->setValue(has_refusals ? 0 : position);
+    }
+    if (choices_->is_judged()) {
+        share_width();
     }
     place_editors();
     viewport()->update();
@@ -228,11 +254,11 @@ void RestoreTable::place_editors() {
         editor->setVisible(pick != nullptr && rows_->is_editable(cell));
     };
     place(from_, Model::FromColumn);
-    place(rows_button_, Model::RowsColumn);
+    place(rows_box_, Model::RowsColumn);
     if (pick != nullptr) {
         const Cell rows = rows_->cell(current.siblingAtColumn(Model::RowsColumn));
         from_->set_current(pick->source);
-        rows_button_->setText(rows.note.isEmpty() ? rows.text : rows.text + ", " + rows.note);
+        rows_box_->setItemText(0, rows.note.isEmpty() ? rows.text : rows.text + ", " + rows.note);
     }
 }
 
@@ -248,8 +274,24 @@ void RestoreTable::scrollContentsBy(int dx, int dy) {
 
 void RestoreTable::resizeEvent(QResizeEvent* event) {
     TableView::resizeEvent(event);
+    share_width();
+}
+
+/// Names and verdicts share the spare width by what their first rows need.
+void RestoreTable::share_width() {
+    constexpr int kMostMeasured = 50;
     const int spare = viewport()->width() - columnWidth(Model::FromColumn) - columnWidth(Model::RowsColumn);
-    header()->resizeSection(Model::NameColumn, spare / 2);
+    const auto needed = [&](int column, const TextStyle& style) {
+        int most = px(80);
+        for (int row = 0; row < std::min(rows_->rowCount({}), kMostMeasured); ++row) {
+            const Cell cell = rows_->cell(rows_->index(row, column));
+            most = std::max(most, text_width(cell.text.left(200), style) + text_width(cell.note, kLabelStyle));
+        }
+        return most + px(44);
+    };
+    const int name = needed(Model::NameColumn, {.type = Type::Name});
+    header()->resizeSection(Model::NameColumn,
+                            std::max(spare / 2, std::min(name, spare - needed(Model::VerdictColumn, {}))));
 }
 
 void RestoreTable::keyPressEvent(QKeyEvent* event) {
@@ -273,10 +315,13 @@ void RestoreTable::mousePressEvent(QMouseEvent* event) {
                                       selectionModel()->isSelected(index)
                                           ? QItemSelectionModel::NoUpdate
                                           : QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
-    if (index.column() == Model::FromColumn) {
-        from_->show_popup();
-    } else {
-        rows_menu_->popup(rows_button_->mapToGlobal(rows_button_->rect().bottomLeft()));
+    index.column() == Model::FromColumn ? from_->show_popup() : rows_box_->showPopup();
+}
+
+void RestoreTable::ask_for_rows(Restorables::Item item) {
+    select({item});
+    if (currentIndex().isValid()) {
+        rows_box_->showPopup();
     }
 }
 

@@ -16,6 +16,9 @@ public:
     /// `choices` must outlive it.
     RestoreTable(Session& session, RestoreChoices& choices, const std::string& base_path);
 
+    /// Selects its row alone, and opens the drop-down of its rows.
+    void ask_for_rows(Restorables::Item item);
+
 protected:
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
     void scrollContentsBy(int dx, int dy) override;
@@ -31,11 +34,12 @@ private:
     void follow_choices();
     void select(const Items& items);
     void place_editors();
+    void share_width();
 
     RestoreChoices* choices_;
     Model* rows_;
     SaveChooser* from_;
-    QPushButton* rows_button_ = named("Rows", side_button({}));
+    QComboBox* rows_box_;
     RowsMenu* rows_menu_;
 };
 

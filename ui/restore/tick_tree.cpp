@@ -5,7 +5,6 @@
 #include <QStyledItemDelegate>
 
 #include "ui/session/name_search.h"
-#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -36,8 +35,7 @@ public:
             room.setRight(room.right() - px(14));
         }
         room.adjust(px(22), 0, -px(4), 0);
-        const TextStyle name{.type = Type::Name, .strong = cell.strong};
-        draw_text(*painter, room, fitted_name(cell.text, name.font(), room.width()), name);
+        draw_text(*painter, room, cell.text, {.type = Type::Name, .strong = cell.strong});
     }
 
     QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
