@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "tests/ui/restore_fixture.h"
+#include "ui/session/changes.h"
 
 namespace ckptscope::test {
 namespace {
@@ -182,6 +183,18 @@ TEST_F(RestoreDialog, EachVariableHasItsOwnSourceAndSelectedRowsChangeTogether) 
     press("Restore as step 31");
     EXPECT_THAT(values(run / "model-31", "b"), ElementsAre(20));
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(10, 1));
+}
+
+TEST_F(RestoreDialog, AKeptDraftKeepsItsOwnChoiceOfSlots) {
+    open(run.root());
+    const CheckpointName source{run / "model-20", "model-20"};
+    session.changes().keep({.base = {run / "model-30", "model-30"},
+                            .restorations = {{.source = source, .targets = {"w"}, .slots = Slots::Keep},
+                                             {.source = source, .targets = {"b"}}}});
+    press("Draft");
+    press("Restore as step 31");
+    EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(20, 1));
+    EXPECT_THAT(values(run / "model-31", "w/Adam"), ElementsAre(30, 2));
 }
 
 TEST_F(RestoreDialog, TheKeyboardReachesTheDropDownsAndEnterNeverCommits) {

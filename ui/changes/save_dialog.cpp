@@ -35,6 +35,7 @@ SaveAsDialog::SaveAsDialog(Session& session, Draft first, QWidget* parent)
 
     set_describer([this](const Preview& preview) { return describe(preview); });
     set_summary(qformat("Write a copy of %1, with the edits in its draft.", save_in_a_sentence(opened_)));
+    setMinimumWidth(px(820));  // For the path.
     present_with(nullptr, nullptr, usual, {advanced});
 }
 

@@ -91,6 +91,15 @@ void WriteDialog::present_with(QWidget* table, QWidget* side, OptionRows* usual,
     }
 }
 
+void WriteDialog::resizeEvent(QResizeEvent* event) {
+    PlanDialog::resizeEvent(event);
+    // A small dialog grows with its options, and its buttons must stay over the window.
+    const QRect room = parentWidget()->window()->geometry();
+    if (isVisible() && geometry().bottom() > room.bottom() && height() <= room.height()) {
+        move(x(), y() - (geometry().bottom() - room.bottom()) - px(8));
+    }
+}
+
 QWidget* WriteDialog::make_advanced() {
     QWidget* content = stack({}, nullptr);
     for (OptionRows* rows : advanced_) {

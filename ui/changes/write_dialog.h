@@ -33,6 +33,8 @@ protected:
     /// "step 9,000", for the middle of a sentence.
     QString save_in_a_sentence(const CheckpointName& save) const;
 
+    void resizeEvent(QResizeEvent* event) override;
+
     Draft& draft() { return draft_; }
     const Draft& draft() const { return draft_; }
     /// The draft of the plan that is being made or shown.

@@ -29,7 +29,8 @@ void RestoreChoices::set_variables(RestorablesPtr variables) {
         }
         const bool has_a_list = restoration.rows.kind == RowChoice::Kind::Listed;
         const std::size_t number =
-            number_of({restoration.source, restoration.rows, has_a_list ? ids() : std::nullopt});
+            number_of({restoration.source, restoration.rows, has_a_list ? ids() : std::nullopt,
+                       restoration.slots != slots_ ? std::optional(restoration.slots) : std::nullopt});
         Items items;
         for (const std::string& name : restoration.targets) {
             if (const std::optional<Item> item = variables_->item_for(name)) {
@@ -165,11 +166,19 @@ void RestoreChoices::set_rows(const Items& items, const RowChoice& rows) {
         if (pick(item) == nullptr) {
             continue;
         }
-        const Pick chosen{pick(item)->source, rows, has_a_list ? ids() : std::nullopt};
+        const Pick chosen{pick(item)->source, rows, has_a_list ? ids() : std::nullopt, pick(item)->slots};
         if (goes_by_vocabulary(item) && rows.kind == RowChoice::Kind::All) {
             unrelated_[variables_->variable(item).name] = chosen.source;
         }
         assign(item, number_of(chosen));
+    }
+    announce_edit();
+}
+
+void RestoreChoices::set_slots(Slots slots) {
+    slots_ = slots;
+    for (Pick& each : picks_) {
+        each.slots.reset();
     }
     announce_edit();
 }
@@ -211,6 +220,7 @@ std::vector<Restoration> RestoreChoices::restorations() const {
     for (auto& [number, restoration] : by_pick) {
         restoration.source = picks_[number].source;
         restoration.rows = picks_[number].rows;
+        restoration.slots = picks_[number].slots.value_or(slots_);
         for (const std::string& name : unrelated_ | std::views::keys) {
             if (restoration.rows.kind == RowChoice::Kind::ByVocabulary &&
                 !restoration.targets.contains(name)) {

@@ -21,14 +21,17 @@ public:
         RowChoice rows;
         /// The partition strategy that the user gave together with `rows.list`.
         std::optional<Ids> ids;
+        /// Set only where a kept draft differs from `slots()`.
+        std::optional<Slots> slots;
 
         bool operator==(const Pick& other) const {
-            return source.path == other.source.path && rows == other.rows && ids == other.ids;
+            return source.path == other.source.path && rows == other.rows && ids == other.ids &&
+                   slots == other.slots;
         }
     };
 
     /// `draft` must outlive it. Its restorations are the first choices, and its `ids` go with listed ids.
-    explicit RestoreChoices(Draft& draft) : draft_(&draft) {}
+    explicit RestoreChoices(Draft& draft) : draft_(&draft), slots_(draft.restorations.back().slots) {}
 
     void set_variables(RestorablesPtr variables);
     /// Null until the base has opened.
@@ -66,12 +69,15 @@ public:
     /// Answers that undecided variables are indexed by the vocabulary.
     void follow_vocabulary(const Items& items);
 
+    Slots slots() const { return slots_; }
+    /// For all variables.
+    void set_slots(Slots slots);
     std::optional<Ids> ids() const { return draft_->ids; }
     /// For the `set_rows` that follows.
     void set_ids(std::optional<Ids> ids) { draft_->ids = ids; }
 
-    /// One for each distinct pick, with no options. Throws if a list was meant for another partition
-    /// strategy.
+    /// One for each distinct pick, without renames or overlap. Throws if a list was meant for another
+    /// partition strategy.
     std::vector<Restoration> restorations() const;
     /// `preview` must be of the present `restorations`.
     void take_preview(const Preview& preview);
@@ -108,6 +114,7 @@ private:
     void announce_edit();
 
     Draft* draft_;
+    Slots slots_;
     RestorablesPtr variables_;
     std::vector<Pick> picks_;
     std::vector<State> states_;

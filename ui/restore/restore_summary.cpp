@@ -80,10 +80,13 @@ QString slots_phrase(const Draft& draft, const Preview& preview) {
         return !match.slot.empty() &&
                preview.draft.base->variables[match.target].role == Role::OptimizerState;
     };
-    if (draft.strips_optimizer || std::ranges::none_of(preview.matches, is_optimizer_slot)) {
+    const Slots slots = draft.restorations.at(0).slots;
+    const bool are_alike = std::ranges::all_of(
+        draft.restorations, [slots](const Restoration& each) { return each.slots == slots; });
+    if (draft.strips_optimizer || !are_alike || std::ranges::none_of(preview.matches, is_optimizer_slot)) {
         return ".";
     }
-    switch (draft.restorations.at(0).slots) {
+    switch (slots) {
         case Slots::Keep: return ". The optimizer slots stay as they are.";
         case Slots::Zero: return ". The optimizer slots are reset there.";
         case Slots::With: break;

@@ -15,7 +15,7 @@ QString typed_form_of(const std::vector<Rename>& rules) {
 
 }  // namespace
 
-SourceOptions::SourceOptions(const Draft& draft, const RestoreChoices& choices) : choices_(&choices) {
+SourceOptions::SourceOptions(const Draft& draft, RestoreChoices& choices) : choices_(&choices) {
     for (const Restoration& restoration : draft.restorations) {
         Renames& renames = renames_[restoration.source.path];
         for (const Rename& rule : restoration.renames) {
@@ -24,9 +24,9 @@ SourceOptions::SourceOptions(const Draft& draft, const RestoreChoices& choices) 
             }
         }
         renames.text = typed_form_of(renames.rules);
-        slots_->set_current(static_cast<int>(restoration.slots));
-        overlap_->setChecked(restoration.overlap);
+        overlap_->setChecked(overlap_->isChecked() || restoration.overlap);
     }
+    slots_->set_current(static_cast<int>(choices.slots()));
     add_row(
         {.title = "Optimizer slots",
          .topic = "optimizer slots",
@@ -41,7 +41,8 @@ SourceOptions::SourceOptions(const Draft& draft, const RestoreChoices& choices) 
              .is_set = [this] { return overlap_->isChecked() || !rename_->text().isEmpty(); }},
             {source_, rename_, overlap_});
     source_->hide();
-    connect(slots_, &Segments::chosen, this, &OptionRows::changed);
+    connect(slots_, &Segments::chosen, this,
+            [&choices](int index) { choices.set_slots(static_cast<Slots>(index)); });
     connect(overlap_, &QCheckBox::toggled, this, &OptionRows::changed);
     connect(rename_, &QLineEdit::textEdited, this, &SourceOptions::take_renames);
     connect(source_, &QComboBox::activated, this, &SourceOptions::show_renames);
@@ -49,7 +50,6 @@ SourceOptions::SourceOptions(const Draft& draft, const RestoreChoices& choices) 
 }
 
 void SourceOptions::apply_to(Restoration& restoration) const {
-    restoration.slots = static_cast<Slots>(slots_->current());
     restoration.overlap = overlap_->isChecked();
     if (const auto found = renames_.find(restoration.source.path); found != renames_.end()) {
         if (found->second.mistake) {

@@ -9,7 +9,7 @@ namespace ckptscope::ui {
 class SourceOptions final : public OptionRows {
 public:
     /// `draft` gives the first values. `choices` must outlive it.
-    SourceOptions(const Draft& draft, const RestoreChoices& choices);
+    SourceOptions(const Draft& draft, RestoreChoices& choices);
 
     /// Throws if a rename that is typed for its source is not one.
     void apply_to(Restoration& restoration) const;
