@@ -23,7 +23,7 @@ TEST_F(ArchiveDialog, ARunIsArchivedAndThenOpensLikeItsFolder) {
     pick("File", "Archive…");
     EXPECT_EQ(find<QLineEdit>("Archive file").text().toStdString(), run.root() + ".ckptz");
     fill("Archive file", file);
-    EXPECT_THAT(label("Note"), HasSubstr("Going by a sample"));
+    EXPECT_THAT(label("Outcome"), HasSubstr("Going by a sample"));
     press("Write the archive");
     EXPECT_EQ(tree_of(run.root()), before);
     press("Open it");
@@ -117,8 +117,10 @@ TEST_F(ArchiveDialog, ACutArchiveSaysWhatIsLost) {
 TEST_F(ArchiveDialog, DeletingCanArchiveFirst) {
     open(run / "model-10");
     press("Delete…");
+    press("Advanced");
     press("Archive first");
     fill("Archive file", file);
+    press("Show the files");
     EXPECT_THAT(rows("Files", 2), Contains(StartsWith("Write | a.ckptz")));
     press("Move to trash");
     EXPECT_THAT(saves(), ElementsAre("model-20", "model-30"));
@@ -131,6 +133,7 @@ TEST_F(ArchiveDialog, PruningCanArchiveFirst) {
     open(run.root());
     pick("Run", "Prune…");
     fill("Keep last", "1");
+    press("Advanced");
     press("Archive first");
     fill("Archive file", file);
     press("For good");

@@ -9,6 +9,7 @@
 #include "tests/support/torch_files.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/compare/layer_grid.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::test {
 
@@ -69,7 +70,8 @@ protected:
     }
     void click_cell(const QString& cell) { click(grid(), grid().point_of(cell).value()); }
     std::string shown() { return label("Compared variable"); }
-    std::string side(const QString& name) { return find<QComboBox>(name).currentText().toStdString(); }
+    std::string side(const QString& name) { return find<ui::SaveChooser>(name).current().name; }
+    std::string member() { return find<QComboBox>("Variable in the cell").currentText().toStdString(); }
 
     void next_choice(const QString& box) {
         find(box).setFocus();

@@ -99,7 +99,7 @@ TEST_F(CompareByLayer, ExpertsShareACellAndCanBeChosenAndRestored) {
     compare(a, with(a, "1.moe.experts.2", 2));
     EXPECT_THAT(tooltip("model.layers.1.moe.experts.*.w1"),
                 AllOf(HasSubstr("(4 variables)"), HasSubstr("Relative change: 50.0%")));
-    EXPECT_EQ(side("Variable in the cell"), "2.w1.weight  (100%)");
+    EXPECT_EQ(member(), "2.w1.weight  (100%)");
     next_choice("Variable in the cell");
     EXPECT_EQ(selected(), "model.layers.1.moe.experts.3.w1.weight");
     press("Restore 4 from A…");
@@ -173,7 +173,7 @@ TEST_F(CompareByLayer, AChosenPairSelectsItsVariableInEitherMode) {
         settle();
     };
     choose("model.layers.1.input_layernorm.weight");
-    EXPECT_THAT(side("Variable in the cell"), StartsWith("input_layernorm"));
+    EXPECT_THAT(member(), StartsWith("input_layernorm"));
     choose("gone");
     EXPECT_EQ(find<QTreeView>("Differences").currentIndex().data(), "gone");
     press("By layer");

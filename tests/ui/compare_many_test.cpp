@@ -58,7 +58,7 @@ TEST_F(CompareMany, TickedSavesBecomeColumnsThatSortAndExport) {
     pick("Export table as CSV…");
     choose_file(folder / "saves.csv");
     EXPECT_THAT(read_file(folder / "saves.csv"), HasSubstr("\nmodel.layers.1.mlp.up_proj.weight,2,4,4\n"));
-    next_choice("Baseline");
+    choose_save("Baseline", "checkpoint-2");
     EXPECT_THAT(rows(kTable, 3), Contains("model.layers.1.mlp.up_proj.weight | 2 | 2"));
 }
 

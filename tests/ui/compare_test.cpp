@@ -4,6 +4,7 @@
 #include "tests/ui/window_fixture.h"
 #include "ui/history/drift_map.h"
 #include "ui/plots/heat_map.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::test {
 namespace {
@@ -18,7 +19,7 @@ using testing::StartsWith;
 
 class Compare : public WindowTest {
 protected:
-    std::string side(const QString& name) { return find<QComboBox>(name).currentText().toStdString(); }
+    std::string side(const QString& name) { return find<ui::SaveChooser>(name).current().name; }
 
     Scratch folder;
 };

@@ -1,4 +1,8 @@
+#include <QClipboard>
+#include <QGuiApplication>
+
 #include "tests/ui/change_fixture.h"
+#include "tests/ui/history_fixture.h"
 #include "ui/session/changes.h"
 
 namespace ckptscope::test {
@@ -137,9 +141,40 @@ TEST_F(DeleteDialog, EnterOnCancelCancels) {
 TEST_F(DeleteDialog, ARefusalTakesTheLastPlansSummaryAway) {
     open(run / "model-10");
     press("Delete…");
-    EXPECT_THAT(label("What happens"), HasSubstr("model-10"));
+    EXPECT_THAT(label("What happens"), HasSubstr("Deletes 1 save and frees"));
+    EXPECT_THAT(label("Outcome"), HasSubstr("Training still resumes from step 30."));
+    EXPECT_THAT(rows("Saves to delete", 3), ElementsAre("model-10 | Goes | Ticked", "model-20 | Stays | ",
+                                                        "model-30 | Stays | Training resumes from it"));
     tick("Saves to delete", "model-10");
-    EXPECT_EQ(label("What happens"), "");
+    EXPECT_THROW(find("What happens"), std::runtime_error);
+    EXPECT_THAT(banners(), HasSubstr("No save is ticked"));
+    EXPECT_FALSE(can_press("Copy as command"));
+}
+
+TEST_F(DeleteDialog, EnterInAFieldCommitsNothingAndTheCommandHasTheChoices) {
+    open(run.root());
+    pick("Run", "Prune…");
+    fill("Keep last", "1");
+    ASSERT_TRUE(can_press("Move to trash"));
+    key(Qt::Key_Return);
+    EXPECT_EQ(tree_of(run.root()), before);
+    press("Copy as command");
+    EXPECT_THAT(QGuiApplication::clipboard()->text().toStdString(),
+                testing::AllOf(StartsWith("ckptscope-cli prune "), HasSubstr(run.root()),
+                               testing::ContainsRegex("--keep-last[ =]1")));
+    EXPECT_TRUE(can_press("Copied"));
+}
+
+TEST_F(DeleteDialog, ALongListIsSearchedAndMarksUnhealthySaves) {
+    SteadyRun{.steps = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14}, .nan_from = 13}.write(out);
+    open(out.root());
+    press("Delete…");
+    fill("Search saves", "nan");
+    tick("Saves to delete", "checkpoint-13");
+    EXPECT_THAT(rows("Saves to delete", 4),
+                ElementsAre("checkpoint-13 | Goes | Ticked | NaN", StartsWith("checkpoint-14 | Goes")));
+    press("Move to trash");
+    EXPECT_EQ(saves().back(), "checkpoint-12");
 }
 
 TEST_F(DeleteDialog, TheTrashOpensOnTheLastChange) {

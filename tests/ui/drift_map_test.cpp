@@ -37,7 +37,7 @@ TEST_F(GroupedMap, ADivergenceOpensAtItsCellWithItsLayersMarked) {
     EXPECT_THAT(label("Change in the cell"), testing::MatchesRegex("Changed by .*%, usually by .*%"));
     EXPECT_EQ(rows("Tensors of the cell").size(), 9);
     press("Compare");
-    EXPECT_EQ(find<QComboBox>("Save A").currentText(), "checkpoint-600");
+    EXPECT_EQ(find<QComboBox>("Save A").currentText(), "Step 600");
     EXPECT_EQ(label("Open save"), "checkpoint-700");
 }
 

@@ -127,6 +127,8 @@ TEST_F(SmallWindow, PruningGivesALongReasonTwoLines) {
     const Scratch copy(sample("click-model"));
     open(copy.root());
     pick("Run", "Prune…");
+    press("Advanced");
+    fill("Keep every", "10000");
     const auto& table = find<QTreeView>("Verdicts");
     const auto height = [&table](int row) { return table.visualRect(table.model()->index(row, 2)).height(); };
     EXPECT_TRUE(QTest::qWaitFor([&] { return height(9) > height(0); })) << rows("Verdicts", 3).at(9);
@@ -204,15 +206,19 @@ TEST_F(SmallWindow, PruningTellsItsShareOfTheRunAndListsItsFiles) {
     const Scratch copy(sample("click-model"));
     open(copy.root());
     pick("Run", "Prune…");
-    EXPECT_EQ(label("Share"), "50% of 1.8 MiB");
+    EXPECT_THAT(label("Outcome"), StartsWith("That is 50% of the 1.8 MiB that the saves take."));
+    EXPECT_THAT(label("Outcome"), testing::EndsWith("from step 10,000, which is not healthy (NaN)."));
     press("For good");
     fill("Keep last", "3");
-    EXPECT_EQ(label("Share"), "70% of 1.8 MiB");
-    const auto& remarks = find<QScrollArea>("Remarks");
-    EXPECT_GT(find("Files").height(), remarks.height() * 3 / 2);
-    EXPECT_EQ(remarks.verticalScrollBar()->maximum(), 0);
+    EXPECT_THAT(label("Outcome"), StartsWith("That is 70% of the 1.8 MiB"));
+    EXPECT_EQ(find<QScrollArea>("Plan").verticalScrollBar()->maximum(), 0);
+    EXPECT_THROW(find("Files"), std::runtime_error);
+    press("Advanced");
+    press("Show the files");
+    EXPECT_THAT(rows("Files", 2), testing::Contains(StartsWith("Delete | model.ckpt-1000")));
+    EXPECT_LE(front().height(), window.height());
     fill("Keep last", "10");
-    EXPECT_EQ(label("Share"), "");
+    EXPECT_THAT(label("What happens"), testing::HasSubstr("Every save stays."));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <QApplication>
 #include <QComboBox>
 
 #include "tests/support/graphs.h"
@@ -96,14 +97,17 @@ TEST_F(GraphTab, AGraphIsNoSaveToCompareWithOrRestoreFrom) {
     open(write_dump());
     open(run.root());
     go_to_tab("Compare");
-    EXPECT_EQ(find<QComboBox>("Save A").count(), 3);
-    press("Restore…");
-    EXPECT_EQ(find<QComboBox>("Source").findText("dump.txt"), -1);
+    click(find("Save A"), QPoint(10, 10));
+    EXPECT_THAT(
+        rows("Saves to choose from"),
+        testing::ElementsAre(session.item()->title, "Step 10", "Step 20", "Step 30", "Another checkpoint…"));
+    QApplication::activePopupWidget()->close();
 }
 
 TEST_F(GraphTab, TheSavePassGivesItsRoomToTheEditsAndCanChooseAFolder) {
     open(write_dump());
     press("Apply the save pass…");
+    press("Show the files");
     EXPECT_GT(find("Before and after").height(), 2 * find("Files").height());
     EXPECT_GE(find<QTreeView>("Files").viewport()->height(), 26);
     press("Folder…");

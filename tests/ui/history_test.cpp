@@ -140,6 +140,45 @@ TEST_F(History, AFolderIsOverlaidWithItsDistanceAndTheSettingsThatDiffer) {
     EXPECT_FALSE(can_press("Settings"));
 }
 
+TEST_F(History, APrivateLogLimitsExportsOfItsRunAndOfRunsThatOverlayIt) {
+    namespace fs = std::filesystem;
+    const Scratch logged(fixture("saver_run"));
+    const auto set_log_permissions = [&logged](fs::perms permissions) {
+        for (const fs::directory_entry& entry : fs::recursive_directory_iterator(logged.root())) {
+            if (entry.path().filename().string().find("tfevents") != std::string::npos) {
+                fs::permissions(entry, permissions);
+            }
+        }
+    };
+    auto exports_are_public = [this, number = 0]() mutable {
+        const std::string stem = settings / std::to_string(++number);
+        press("Saves");
+        right_click(*find<QTreeView>("Saves").viewport());
+        pick("Export table as CSV…");
+        choose_file(stem + ".csv");
+        right_click(timeline());
+        pick("Export as PNG…");
+        choose_file(stem + ".png");
+        const auto is_public = [](const std::string& path) {
+            EXPECT_TRUE(fs::exists(path));
+            return (fs::status(path).permissions() & fs::perms::others_read) != fs::perms::none;
+        };
+        return std::pair(is_public(stem + ".csv"), is_public(stem + ".png"));
+    };
+    open_history(logged.root());
+    EXPECT_EQ(exports_are_public(), std::pair(true, true));
+    set_log_permissions(fs::perms::owner_read);
+    EXPECT_EQ(exports_are_public(), std::pair(false, false));
+
+    pick("File", "Close run");
+    open_history(run.root());
+    EXPECT_EQ(exports_are_public(), std::pair(true, true));
+    press("Overlay another run…");
+    pick("Choose a folder…");
+    choose_file(logged.root());
+    EXPECT_EQ(exports_are_public(), std::pair(false, false));
+}
+
 TEST_F(History, AFolderWithoutARunIsNotOverlaid) {
     const Scratch empty;
     SteadyRun().write(out);

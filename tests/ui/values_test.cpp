@@ -55,10 +55,10 @@ TEST_F(Pictures, OneNaNInAMillionRowsShowsAndCanBeZoomedTo) {
     EXPECT_EQ(colour_at(777'777, 2.5), ui::theme().not_finite.rgb());
     EXPECT_EQ(colour_at(777'777, 4.5), ui::diverging(0));
     EXPECT_THAT(banners(), HasSubstr("This save holds NaN or Inf, in table."));
-    EXPECT_EQ(label("Remark"), "In 1 row: 777,777");
+    EXPECT_EQ(label("Remark"), "In 1 row: 777777");
     press("Zoom to them");
     EXPECT_EQ(map().describe(map().point_of(777'777.5, 2.5).toPoint()).toStdString(),
-              "row 777,777, column 2\nNaN or Inf");
+              "row 777777, column 2\nNaN or Inf");
 }
 
 TEST_F(Pictures, ANaNInAnotherPlaneIsNamedAndGoneTo) {

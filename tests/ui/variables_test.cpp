@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "tests/support/builders.h"
+#include "tests/support/torch_files.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/variables/value_grid.h"
 #include "ui/widgets/fact_list.h"
@@ -84,6 +85,29 @@ TEST_F(Variables, TheGridReadsAcrossPiecesAndCopiesExactValues) {
     choose_file(settings / "part.csv");
     EXPECT_EQ(read_file(settings / "part.csv"), "825999999995,826999999995\n837999999995,838999999995\n");
     EXPECT_EQ(clipboard(), "825999999995\t826999999995\n837999999995\t838999999995");
+}
+
+TEST_F(Variables, TheCellBoxTakesRowsAsTheyAreShown) {
+    const Scratch folder;
+    open_values(
+        folder.write("m.safetensors", pt::safetensors({{"w", {5000, 20}, std::vector<float>(100'000, 1)}})));
+    using Position = ui::ValueGrid::Position;
+    for (const auto& [text, position] : {std::pair("4242", Position{4242, 0}),
+                                         {"10–12", {10, 0}},
+                                         {"11-13", {11, 0}},
+                                         {"17, 4242, 4900", {17, 0}},
+                                         {"4242, 7", {4242, 7}},
+                                         {"4,243", {4243, 0}},
+                                         {"4,12", {4, 12}}}) {
+        find("Go to row and column").setFocus();
+        find<QLineEdit>("Go to row and column").setText(text);
+        key(Qt::Key_Return);
+        EXPECT_EQ(grid().current(), position) << text;
+    }
+    grid().go_to({.row = 4242});
+    settle();
+    EXPECT_THAT(grid().describe(grid().rect_of({.row = 4242}).center()).toStdString(),
+                testing::StartsWith("row 4242, column 0"));
 }
 
 TEST_F(Variables, TheGridJumpsPastTwoBillionRows) {

@@ -135,6 +135,15 @@ void WindowTest::choose_file(const std::string& path) {
     settle();
 }
 
+void WindowTest::choose_save(const QString& chooser, const QString& search) {
+    click(find(chooser), QPoint(10, 10));
+    QWidget* popup = QApplication::activePopupWidget();
+    ASSERT_NE(popup, nullptr);
+    QTest::keyClicks(popup->focusWidget(), search);
+    QTest::keyClick(popup->focusWidget(), Qt::Key_Return);
+    settle();
+}
+
 void WindowTest::pick(const QString& title) {
     auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
     ASSERT_NE(menu, nullptr);

@@ -47,6 +47,8 @@ protected:
     void type(const QString& text);
     /// Answers the file dialog that is open.
     void choose_file(const std::string& path);
+    /// Opens a `SaveChooser`, and takes the first save that matches the search.
+    void choose_save(const QString& chooser, const QString& search);
     /// Picks from the menu that is open.
     void pick(const QString& title);
     void pick(const QString& menu, const QString& title);

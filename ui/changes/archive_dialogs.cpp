@@ -31,7 +31,7 @@ class PathField final : public QWidget {
 public:
     /// `lead` is shown before the field. `name` is the field's accessible name.
     PathField(QWidget* lead, const QString& name, PlanDialog* dialog) : field_(new TextField(name)) {
-        set_content(this, strip({lead, field_, folder_button(field_)}, 2, 10));
+        set_content(this, strip({lead, field_, folder_button(field_)}, 10, 2));
         setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
         connect(field_, &QLineEdit::textChanged, dialog, &PlanDialog::replan);
     }
@@ -60,8 +60,9 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
     QWidget* choices = nullptr;
     if (session.run() != nullptr) {
         const Save* open = session.save_or_increment();
-        picker = new SavePicker(session, path.empty() && open != nullptr ? open->path : path,
-                                "Saves to archive", dialog);
+        picker =
+            new SavePicker(session, SavePicker::Purpose::Archive,
+                           path.empty() && open != nullptr ? open->path : path, "Saves to archive", dialog);
         extent = new Segments({"The whole run", "Ticked saves"});
         extent->set_current(path.empty() ? 0 : 1);
         extent->setToolTip("The whole run includes the state file, the logs and all other files");
@@ -69,22 +70,24 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
         QLabel* note = paragraph(
             "Every file in the run's folder is packed: all saves, the state file, logs and "
             "configs. The archive opens like the run, and the originals stay.");
-        QWidget* whole = stack({strip({note}), new QWidget}, nullptr);
-        qobject_cast<QBoxLayout*>(whole->layout())->setStretch(1, 1);
+        QWidget* whole = strip({note}, 4, 0);
         whole->setVisible(path.empty());
         QObject::connect(extent, &Segments::chosen, dialog, [=](int index) {
             whole->setVisible(index == 0);
             picker->setVisible(index == 1);
+            dialog->set_small(index == 0);
             dialog->replan();
         });
         choices = stack({strip({heading("Pack"), kStretch, extent}, 6, 4), whole, picker}, picker);
     }
-    dialog->present(out, choices, [=, run = session.item()->path] {
-        const bool is_whole = extent == nullptr || extent->current() == 0;
-        const std::vector<std::string> paths = is_whole ? std::vector{run} : picker->require_ticked();
-        out->suggest(archive_beside(run, is_whole ? "" : detail_of(paths)));
-        return request::Pack{paths, out->path()};
-    });
+    dialog->present(
+        choices != nullptr ? stack({choices, out}, choices) : out, nullptr, [=, run = session.item()->path] {
+            const bool is_whole = extent == nullptr || extent->current() == 0;
+            const std::vector<std::string> paths = is_whole ? std::vector{run} : picker->require_ticked();
+            out->suggest(archive_beside(run, is_whole ? "" : detail_of(paths)));
+            return request::Pack{paths, out->path()};
+        });
+    dialog->set_small(picker == nullptr || path.empty());
     return dialog;
 }
 
@@ -117,7 +120,7 @@ ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
       field_(new PathField(caption("as"), "Archive file", dialog)) {
     field_->suggest(archive_beside(session.item()->path,
                                    QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss").toStdString()));
-    stack({rule(), strip({wanted_, kStretch}, 8, 6), field_}, nullptr, this);
+    stack({strip({wanted_, kStretch}, 4, 2), field_}, nullptr, this);
     field_->hide();
     connect(wanted_, &QCheckBox::toggled, field_, &QWidget::setVisible);
     connect(wanted_, &QCheckBox::toggled, dialog, &PlanDialog::replan);

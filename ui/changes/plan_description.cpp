@@ -40,8 +40,10 @@ PlanDescription describe_plan(const PlanSummary& plan) {
             description.sentences << qformat(pattern, listed(saves));
         }
     }
+    // Where no save comes or goes, as for a pin or an archive, the notes are all that there is to say.
+    const bool shows_notes = description.sentences.isEmpty() && plan.notes.size() <= kMostNotes;
     for (const std::string& note : plan.notes) {
-        if (plan.notes.size() <= kMostNotes || note == plan.advice) {
+        if (shows_notes || note == plan.advice) {
             description.sentences << qstr(note);
             description.covered.push_back(note);
         }
@@ -71,6 +73,10 @@ PlanDescription describe_deletion(const PlanSummary& plan, std::uint64_t run_byt
         description.sentences << qformat("That is %1 of the %2 that the saves take.",
                                          share < 1 ? "under 1%" : QString::number(share, 'f', 0) + "%",
                                          byte_text(run_bytes));
+    }
+    if (plan.bytes_needed == 0 && plan.bytes_freed == plan.bytes_of(Step::Action::Delete) &&
+        plan.bytes_of(Step::Action::SetAside) == 0) {
+        description.covered.push_back(plan.space_text);
     }
     if (plan.prerequisite) {
         description.sentences << qformat("First: %1.", plan.prerequisite->title);

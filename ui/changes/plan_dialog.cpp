@@ -13,6 +13,8 @@
 namespace ckptscope::ui {
 namespace {
 
+constexpr int kTallDialogHeight = 680;
+
 QString safety_note_of(const PlanSummary& plan) {
     if (plan.is_empty) {
         return "There is nothing to change.";
@@ -99,7 +101,7 @@ void PlanDialog::present(QWidget* choices, QWidget* side, MakeRequest make_reque
           body_, this);
     go_->setDefault(true);
     const QSize usual =
-        side != nullptr ? QSize(px(1160), px(790)) : QSize(px(is_small_ ? 680 : 860), px(680));
+        side != nullptr ? QSize(px(1160), px(790)) : QSize(px(is_small_ ? 680 : 860), px(kTallDialogHeight));
     resize(usual.boundedTo(parentWidget()->window()->size() - QSize(px(40), px(24))));
     fit_height();
     if (choices == nullptr) {
@@ -114,6 +116,12 @@ void PlanDialog::present(QWidget* choices, QWidget* side, MakeRequest make_reque
 void PlanDialog::set_summary(const QString& summary) {
     summary_->setText(wrappable(summary));
     summary_->setVisible(!summary.isEmpty());
+}
+
+void PlanDialog::set_small(bool is_small) {
+    is_small_ = is_small;
+    resize(width(), std::min(px(kTallDialogHeight), parentWidget()->window()->height() - px(24)));
+    fit_height();
 }
 
 void PlanDialog::fit_height() {

@@ -34,6 +34,8 @@ public:
     /// Without one, the card uses `describe_plan`. It is called after `previewed`.
     void set_describer(Describer describer) { describer_ = std::move(describer); }
     void set_remedy(Remedy remedy) { remedy_ = std::move(remedy); }
+    /// For a dialog that hides or shows its table after `present`.
+    void set_small(bool is_small);
     /// Makes a new plan after a choice has changed.
     void replan();
 

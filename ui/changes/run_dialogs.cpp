@@ -4,9 +4,12 @@
 #include "ui/changes/dialogs.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
+#include "ui/session/scan_results.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/disclosure.h"
+#include "ui/widgets/save_list.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -38,21 +41,22 @@ public:
             metric_->setCurrentText(qstr(loss->name));
         }
         QWidget* by_metric =
-            strip({caption("The best"), best_, caption("by"), metric_, mode_, kStretch}, 2, 6);
-        by_metric->setEnabled(!metrics_.empty());
-        stack({strip({heading("Keep")}, 10, 4),
-               strip({caption("The newest"), last_,
-                      caption(qformat("   Each %1 divisible by", session.run()->unit)), every_, kStretch},
-                     2, 2),
-               strip({caption("Saves within"), hours_, caption("hours of the newest"), kStretch}, 2, 2),
-               by_metric},
-              nullptr, this);
-        for (QLineEdit* field : findChildren<QLineEdit*>()) {
+            strip({caption("and the best"), best_, caption("by"), metric_, mode_}, QMargins());
+        set_content(this,
+                    strip({heading("Keep"), caption("the newest"), last_, by_metric, kStretch}, 10, 10));
+        by_metric->setVisible(!metrics_.empty());
+        rarer_ = strip({caption(qformat("Also keep each %1 divisible by", session.run()->unit)), every_,
+                        caption("and the saves within"), hours_, caption("hours of the newest"), kStretch},
+                       2, 2);
+        for (QLineEdit* field : {last_, every_, hours_, best_}) {
             connect(field, &QLineEdit::textChanged, dialog, &PlanDialog::replan);
         }
         connect(metric_, &QComboBox::currentIndexChanged, dialog, &PlanDialog::replan);
         connect(mode_, &Segments::chosen, dialog, &PlanDialog::replan);
     }
+
+    /// The rules that belong under "Advanced". The caller lays them out.
+    QWidget* rarer_rules() const { return rarer_; }
 
     RetentionRules rules() const {
         RetentionRules rules{.last = last_->number(),
@@ -73,49 +77,27 @@ private:
     NumberField* best_ = new NumberField("Keep best", "–", 52);
     QComboBox* metric_ = combo_box("Metric to keep by", {}, 160);
     Segments* mode_ = new Segments({"Lowest", "Highest"});
+    QWidget* rarer_;
     std::vector<std::string> metrics_;
 };
 
-TableView* verdict_table(Session& session, PlanDialog* dialog) {
-    auto* table = new RowsTable(session, "Verdicts",
-                                {{.title = "Save", .width = 144},
-                                 {.title = "Verdict", .width = 76},
-                                 {.title = "Why", .kind = Column::Kind::Sentence}});
-    QObject::connect(dialog, &PlanDialog::previewed, table, [table](const Preview& preview) {
-        std::vector<std::vector<Cell>> cells;
-        for (const Verdict& verdict :
-             preview.plans.empty() ? std::vector<Verdict>() : preview.plans[0].verdicts) {
-            cells.push_back({{.text = qstr(verdict.save)},
-                             {.text = verdict.stays ? "Stays" : "Goes",
-                              .tone = verdict.stays ? Tone::Plain : Tone::Warning,
-                              .strong = !verdict.stays,
-                              .icon = verdict.stays ? Icon::Check : Icon::Ring},
-                             {.text = capitalised(qstr(verdict.reason)), .tone = Tone::Muted}});
-        }
-        table->set_rows(std::move(cells));
-    });
-    table->set_empty_note("Give at least one rule.");
-    table->wrap_sentences();
-    return table;
-}
-
-/// Shows what share of the run's size is deleted, for a user who needs to free a certain amount.
-Label* share_label(const Run& run, PlanDialog* dialog) {
-    auto* label = named("Share", new Label({.strong = true}));
-    QObject::connect(
-        dialog, &PlanDialog::previewed, label, [label, whole = run.bytes()](const Preview& preview) {
-            std::uint64_t going = 0;
-            for (const PlanSummary& plan : preview.plans) {
-                going += plan.bytes_of(Step::Action::Trash) + plan.bytes_of(Step::Action::Delete);
+PlanDialog* deletion_dialog(Session& session, const QString& title, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, title, "Move to trash", parent);
+    dialog->set_describer([&session, run = *session.run()](const Preview& preview) {
+        const PlanSummary& plan = preview.plans.front();
+        const Save* resumed = run.find(plan.resumed_after.value_or(""));
+        QString name = qstr(plan.resumed_after.value_or(""));
+        if (resumed != nullptr) {
+            const QString text = title_of_save(session, {resumed->path, resumed->name}).text;
+            name = text == name ? name : text.left(1).toLower() + text.mid(1);
+            const SaveStatus status = SaveStatus::of(*resumed, session.scans().diagnosis().get());
+            if (status.tone == Tone::Warning || status.tone == Tone::NotFinite) {
+                name += qformat(", which is not healthy (%1)", status.word);
             }
-            label->set_text(
-                going > 0 && going <= whole
-                    ? QString("%1% of %2")
-                          .arg(100.0 * static_cast<double>(going) / static_cast<double>(whole), 0, 'f', 0)
-                          .arg(qstr(byte_text(whole)))
-                    : QString());
-        });
-    return label;
+        }
+        return describe_deletion(plan, run.bytes(), name);
+    });
+    return dialog;
 }
 
 std::vector<Cell> change_row(const PastChange& change) {
@@ -130,35 +112,37 @@ std::vector<Cell> change_row(const PastChange& change) {
 }  // namespace
 
 PlanDialog* review_removal(Session& session, const std::string& path, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, "Delete saves", "Move to trash", parent);
-    auto* picker = new SavePicker(session, path, "Saves to delete", dialog);
+    PlanDialog* dialog = deletion_dialog(session, "Delete saves", parent);
+    dialog->set_summary(qformat("Tick the saves to delete from “%1”.", session.item()->title));
+    auto* picker = new SavePicker(session, SavePicker::Purpose::Delete, path, "Saves to delete", dialog);
     auto* archive = new ArchiveFirst(session, dialog);
     Segments* permanence = permanence_for(dialog);
-    dialog->present(
-        nullptr, stack({strip({heading("Saves"), kStretch, permanence}, 6, 4), picker, archive}, picker),
-        [=] {
-            return request::Remove{picker->require_ticked(),
-                                   {.is_permanent = permanence->current() == 1, .force = dialog->is_forced()},
-                                   archive->path()};
-        });
+    dialog->present(stack({picker, strip({heading("Delete"), permanence, kStretch}, 10, 2),
+                           new Disclosure("Advanced", "Archive the saves first", archive)},
+                          picker),
+                    nullptr, [=] {
+                        return request::Remove{
+                            picker->require_ticked(),
+                            {.is_permanent = permanence->current() == 1, .force = dialog->is_forced()},
+                            archive->path()};
+                    });
     return dialog;
 }
 
 PlanDialog* review_pruning(Session& session, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, "Prune the run", "Move to trash", parent);
+    PlanDialog* dialog = deletion_dialog(session, "Prune the run", parent);
+    dialog->set_summary(qformat("Delete the saves of “%1” that no rule keeps.", session.item()->title));
     auto* rules = new RulesPane(session, dialog);
     Segments* permanence = permanence_for(dialog);
-    TableView* verdicts = verdict_table(session, dialog);
+    auto* verdicts = new SavePicker(session, SavePicker::Purpose::Prune, {}, "Verdicts", dialog);
     auto* archive = new ArchiveFirst(session, dialog);
-    const std::string folder = session.run()->folder;
+    auto* advanced =
+        new Disclosure("Advanced", "Keep saves at intervals or by age, and archive the rest first",
+                       stack({rules->rarer_rules(), archive}, nullptr));
     dialog->present(
-        nullptr,
-        stack({rules,
-               strip({caption("Delete the rest"), permanence, kStretch, share_label(*session.run(), dialog)},
-                     0, 8),
-               verdicts, archive},
+        stack({rules, verdicts, strip({heading("Delete the rest"), permanence, kStretch}, 10, 2), advanced},
               verdicts),
-        [=] {
+        nullptr, [=, folder = session.run()->folder] {
             return request::Prune{folder,
                                   {.rules = rules->rules(), .is_permanent = permanence->current() == 1},
                                   archive->path()};
@@ -179,7 +163,7 @@ PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidg
     if (on) {
         QObject::connect(copy, &QCheckBox::toggled, dialog, &PlanDialog::replan);
     }
-    dialog->present(on ? strip({copy}, 0, 10) : nullptr, nullptr, [=] {
+    dialog->present(on ? strip({copy}, 12, 0) : nullptr, nullptr, [=] {
         return on ? ChangeRequest(request::Pin{path, copy->isChecked()}) : request::Unpin{path};
     });
     return dialog;
@@ -216,12 +200,11 @@ PlanDialog* review_trash(Session& session, QWidget* parent) {
         dialog->reject();
         Q_EMIT session.changes().undo_wanted(trash.folder, number);
     });
-    QObject::connect(dialog, &PlanDialog::previewed, dialog, [dialog, bytes = trash.bytes()] {
-        dialog->set_summary(qformat(
-            "It holds %1. Emptying it never touches saves that are set aside or pinned.", byte_text(bytes)));
-    });
-    dialog->present(stack({strip({heading("Changes"), kStretch, undo}, 0, 6), table}, table), nullptr,
+    dialog->set_summary(qformat("It holds %1. Emptying it never touches saves that are set aside or pinned.",
+                                byte_text(trash.bytes())));
+    dialog->present(stack({strip({heading("Changes"), kStretch, undo}, 8, 6), table, rule()}, table), nullptr,
                     [folder = trash.folder] { return request::EmptyTrash{folder}; });
+    dialog->resize(dialog->size().boundedTo({dialog->width(), px(500)}));
     return dialog;
 }
 

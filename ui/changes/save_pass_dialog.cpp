@@ -69,9 +69,8 @@ PlanDialog* review_save_pass(Session& session, const std::string& graph, QWidget
         }
     };
     QObject::connect(dialog, &PlanDialog::previewed, edits, list_edits);
-    dialog->present(
-        stack({rule(), edits, rule(), strip({caption("Write to"), out, folder_button(out)})}, edits), nullptr,
-        [=] { return request::ApplySavePass{graph, path_from(out->text())}; });
+    dialog->present(stack({edits, rule(), strip({caption("Write to"), out, folder_button(out)})}, edits),
+                    nullptr, [=] { return request::ApplySavePass{graph, path_from(out->text())}; });
     return dialog;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "ui/changes/plan_dialog.h"
@@ -8,21 +9,48 @@
 
 namespace ckptscope::ui {
 
-/// The run's saves, including those set aside, each with a check box. A tick makes the dialog plan again.
-class SavePicker final : public RowsTable {
+/// The run's saves with their state, for a plan that concerns some of them. A long list can be searched.
+class SavePicker final : public QWidget {
 public:
+    enum class Purpose : std::uint8_t {
+        /// The user ticks saves, and each tick makes the dialog plan again.
+        Archive,
+        /// The same, and the list says which saves stay.
+        Delete,
+        /// There are no ticks, and the list says why each save stays or goes.
+        Prune,
+    };
+
     /// It starts with the save at `path` ticked.
-    SavePicker(Session& session, const std::string& path, const QString& name, PlanDialog* dialog);
+    SavePicker(Session& session, Purpose purpose, const std::string& path, const QString& name,
+               PlanDialog* dialog);
 
     /// Returns the ticked paths. Throws if there are none.
     std::vector<std::string> require_ticked() const;
 
 private:
-    void add(const Save& save, const SaveStatus& status, const QString& note);
+    struct Line {
+        Save save;
+        SaveStatus status;
+    };
 
+    void list_lines();
+    void show_matching();
+    void take_verdicts(const Preview& preview);
+    std::optional<Verdict> verdict_on(const Save& save) const;
+    std::vector<Cell> cells_of(const Line& line) const;
+
+    Session* session_;
+    Purpose purpose_;
     std::set<std::string> ticked_;
-    std::vector<std::string> paths_;
-    std::vector<std::vector<Cell>> cells_;
+    std::vector<Line> lines_;
+    /// Those that match the search.
+    std::vector<const Line*> shown_;
+    /// By the save's name.
+    std::map<std::string, Verdict> verdicts_;
+    std::optional<std::string> resumed_;
+    TextField* search_ = new TextField("Search saves", "Search by name or state");
+    RowsTable* table_;
 };
 
 }  // namespace ckptscope::ui

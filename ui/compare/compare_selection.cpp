@@ -83,6 +83,8 @@ void CompareView::show_restore() {
                                      : "Copy the values of the ticked variables from A into B");
     restore_->setDefault(!is_by_layer);
     restore_->setEnabled(count > 0);
+    // An adapter holds none of the base's variables, so nothing can be restored from it or into it.
+    restore_->setVisible(mode() != Mode::ManySaves && !(comparison_ && merged_side(*comparison_)));
 }
 
 void CompareView::restore() {

@@ -71,7 +71,7 @@ void CompareView::lay_out() {
     overviews_->addWidget(stack({grid_, left_out_row_}, grid_));
     overviews_->addWidget(list_);
     QWidget* panes = split_panes("compare-panes", Qt::Horizontal, overviews_, pair_, 630, 550);
-    pages_->addWidget(stack({rename_row_, rule(), panes}, panes));
+    pages_->addWidget(stack({merge_row_, rename_row_, rule(), panes}, panes));
     pages_->addWidget(stack({rule(), many_}, many_));
     choosers_->addWidget(saves_);
     choosers_->addWidget(many_->baseline_chooser());
@@ -83,7 +83,10 @@ void CompareView::lay_out() {
 }
 
 void CompareView::title_pictures() {
-    const auto saves = [this] { return comparison_ ? saves_->title() : QString(); };
+    const auto saves = [this] {
+        return comparison_ ? saves_->title() + (merged_side(*comparison_) ? ", with the adapter merged" : "")
+                           : QString();
+    };
     grid_->set_export_parts({.subject = saves});
     for (Plot* plot : pair_->findChildren<Plot*>()) {
         plot->set_export_parts({.subject = [this, saves] {
@@ -144,7 +147,6 @@ void CompareView::set_mode(Mode mode) {
 void CompareView::show_mode() {
     const bool is_many = mode() == Mode::ManySaves;
     choosers_->setCurrentIndex(is_many ? 1 : 0);
-    restore_->setVisible(!is_many);
     const double absolute = absolute_->text().toDouble();
     const double relative = relative_->text().toDouble();
     tolerance_note_->set_text(qformat("atol %1, rtol %2", rounded_text(absolute), rounded_text(relative)));
@@ -232,6 +234,11 @@ void CompareView::take(std::shared_ptr<const LayerTable> layers, const QString& 
     grid_->show_table(layers_, absence);
     list_->show_comparison(comparison_, absence);
     left_out_row_->setVisible(layers_ && !layers_->left_out.empty());
+    const std::optional<char> merged = comparison_ ? merged_side(*comparison_) : std::nullopt;
+    merge_row_->setVisible(merged.has_value());
+    merge_note_->set_state(merged == 'A' ? "A is a LoRA adapter, and is shown merged into B."
+                                         : "B is a LoRA adapter, and is shown merged into A.",
+                           Icon::Ring, Tone::Plain);
     note_sources();
     offer_renames();
     show_restore();

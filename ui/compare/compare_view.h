@@ -88,6 +88,8 @@ private:
     QPushButton* clear_ = side_button("Clear renames", true);
     QPushButton* restore_ = side_button({});
     QWidget* rename_row_;
+    Label* merge_note_ = named("Adapter", new Label);
+    QWidget* merge_row_ = strip({merge_note_, kStretch}, 0, 6);
     LayerGrid* grid_ = new LayerGrid(*session_);
     Label* left_out_ = named("Not in the grid", new Label);
     QPushButton* list_left_out_ = side_button("List them", true);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/natural_order.h"
+#include "ui/compare/variable_pair.h"
 #include "ui/plots/colours.h"
 #include "ui/session/name_search.h"
 #include "ui/style/text.h"
@@ -96,7 +97,8 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
 }
 
 bool ComparisonModel::can_restore(const ComparisonRow& row) const {
-    return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->manifest;
+    return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->manifest &&
+           !merged_side(*comparison_);
 }
 
 void ComparisonModel::toggle(const QModelIndex& index) {

@@ -18,12 +18,14 @@ ManySavesPane::ManySavesPane(Session& session, const PairChooser& pair)
       candidates_(new RowsTable(session, "Saves to compare", {{.title = "Saves to compare"}})),
       table_side_(stack({strip({rows_, note_, kStretch})}, nullptr)) {
     baseline_box_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
-    baseline_box_->setMinimumWidth(px(110));
     replace_table({});
     set_content(this, split_panes("many-saves", Qt::Horizontal, candidates_, table_side_, 230, 950));
 
-    connect(baseline_box_, &QComboBox::activated, this, [this](int index) {
-        baseline_ = pair_->candidates().at(static_cast<std::size_t>(index)).path;
+    connect(baseline_box_, &SaveChooser::chosen, this, [this](const CheckpointName& save) {
+        const bool is_listed =
+            std::ranges::count(pair_->candidates(), save.path, &PairChooser::Candidate::path) > 0;
+        outside_baseline_ = is_listed ? CheckpointName() : save;
+        baseline_ = save.path;
         forget_results();
     });
     connect(rows_, &Segments::chosen, this, [this](int index) {
@@ -110,7 +112,7 @@ void ManySavesPane::refresh() {
     shown_.clear();
     QStringList titles;
     for (const PairChooser::Candidate& each : pair_->candidates()) {
-        if (ticked_.contains(each.path) && each.path != baseline_ && baseline_box_->currentIndex() >= 0) {
+        if (ticked_.contains(each.path) && each.path != baseline_ && !baseline_box_->current().path.empty()) {
             shown_.push_back(each);
         }
     }
@@ -127,20 +129,17 @@ void ManySavesPane::refresh() {
 }
 
 void ManySavesPane::list_candidates() {
-    QStringList titles;
     std::vector<std::vector<Cell>> lines;
-    int baseline = -1;
+    CheckpointName baseline = baseline_ == outside_baseline_.path ? outside_baseline_ : CheckpointName();
     for (const PairChooser::Candidate& each : pair_->candidates()) {
         const bool is_baseline = each.path == baseline_;
-        baseline = is_baseline ? static_cast<int>(titles.size()) : baseline;
-        titles << each.title;
+        baseline = is_baseline ? each.checkpoint() : baseline;
         lines.push_back({{.text = each.title,
                           .note = is_baseline ? "baseline" : "",
                           .tone = is_baseline ? Tone::Muted : Tone::Plain,
                           .tick = is_baseline ? std::nullopt : std::optional(ticked_.contains(each.path))}});
     }
-    set_items(*baseline_box_, titles);
-    baseline_box_->setCurrentIndex(baseline);
+    baseline_box_->set_current(baseline);
     // Ticking a save must not move the list under the pointer.
     const int current = candidates_->currentIndex().row();
     const int scrolled = candidates_->verticalScrollBar()->value();
@@ -225,15 +224,18 @@ void ManySavesPane::show_results() {
             failure = saves.back()->failure;
         }
     }
+    const bool has_merged =
+        std::ranges::any_of(saves, [](const auto& save) { return save && save->is_merged; });
     table_->show_saves(std::move(saves), options_);
     if (failure) {
         note_->set_state(as_sentence(*failure), Icon::Warning, Tone::Warning);
         table_->set_empty_note(as_sentence(*failure));
         return;
     }
-    note_->set_state(definition_of(options_.figure) + ". Click a cell to open that pair.", Icon::None,
-                     Tone::Muted);
-    if (baseline_box_->currentIndex() < 0) {
+    note_->set_state((has_merged ? "Adapters are shown merged into their base. " : "") +
+                         definition_of(options_.figure) + ". Click a cell to open that pair.",
+                     Icon::None, Tone::Muted);
+    if (baseline_box_->current().path.empty()) {
         table_->set_empty_note("Choose a baseline among the open saves.");
     } else {
         table_->set_empty_note(shown_.empty() ? "Tick the saves to compare with the baseline."

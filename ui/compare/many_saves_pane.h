@@ -59,7 +59,9 @@ private:
     QString waiting_note_;
     SavesMatrix::Options options_;
 
-    QComboBox* baseline_box_ = combo_box("Baseline", {}, 420);
+    /// The baseline, if it is not among the candidates.
+    CheckpointName outside_baseline_;
+    SaveChooser* baseline_box_ = new SaveChooser(*session_, "Baseline");
     QWidget* baseline_row_;
     Segments* rows_ = new Segments({"Layers", "Modules", "Each variable"});
     Label* note_ = named("About the table", caption());

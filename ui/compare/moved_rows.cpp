@@ -19,9 +19,9 @@ Cell moved_rows_cell(std::uint64_t first, std::uint64_t count, const VocabularyP
         tokens << token_text(vocabulary->label(static_cast<std::int64_t>(row)));
     }
     const QString words = tokens.join("  ") + (vocabulary && count > kMostTokens ? "  …" : "");
-    const QString numbers = qstr(first) + (count > 1 ? " – " + qstr(first + count - 1) : "");
-    return {.text = (numbers + "   " + words).trimmed(),
-            .exact = ((count > 1 ? numbers : QString::number(first)) + " " + words).trimmed()};
+    const QString numbers =
+        QString::number(first) + (count > 1 ? " – " + QString::number(first + count - 1) : "");
+    return {.text = (numbers + "   " + words).trimmed(), .exact = (numbers + " " + words).trimmed()};
 }
 
 }  // namespace

@@ -10,16 +10,18 @@ PairChooser::PairChooser(Session& session) : session_(&session) {
     const auto caption = [](const QString& text) {
         return new Label({.tone = Tone::Muted, .strong = true}, text);
     };
-    a_->setMinimumWidth(px(110));
-    b_->setMinimumWidth(px(110));
     set_content(this, strip({caption("A"), a_, caption("→  B"), b_}, QMargins()));
 
-    connect(a_, &QComboBox::activated, this,
-            [this](int index) { choose_a(candidates_.at(static_cast<std::size_t>(index)).path); });
-    connect(b_, &QComboBox::activated, this, [this](int index) {
-        const Candidate& chosen = candidates_.at(static_cast<std::size_t>(index));
-        session_->show(*chosen.item, chosen.save);
+    connect(a_, &SaveChooser::chosen, this, [this](const CheckpointName& save) {
+        const bool is_listed = std::ranges::count(candidates_, save.path, &Candidate::path) > 0;
+        outside_a_ = is_listed ? CheckpointName() : save;
+        choose_a(save.path);
     });
+    connect(b_, &SaveChooser::chosen, this, [this](const CheckpointName& save) {
+        const auto listed = std::ranges::find(candidates_, save.path, &Candidate::path);
+        listed != candidates_.end() ? session_->show(*listed->item, listed->save) : session_->open(save.path);
+    });
+    connect(&session, &Session::failed, this, &PairChooser::list_candidates);
     connect(&session, &Session::items_changed, this, &PairChooser::list_candidates);
     connect(&session, &Session::document_changed, this, &PairChooser::list_candidates);
 }
@@ -30,9 +32,12 @@ void PairChooser::choose_a(std::string path, std::string only_for) {
     list_candidates();
 }
 
-std::string PairChooser::path_of_a() const {
-    const std::optional<std::size_t> index = index_of_a();
-    return index ? candidates_[*index].path : std::string();
+QString PairChooser::title() const {
+    const auto title_of = [this](const SaveChooser* box) {
+        const auto listed = std::ranges::find(candidates_, box->current().path, &Candidate::path);
+        return listed != candidates_.end() ? listed->title : qstr(box->current().name);
+    };
+    return "A: " + title_of(a_) + ", B: " + title_of(b_);
 }
 
 std::string PairChooser::likely_baseline() const {
@@ -114,11 +119,11 @@ void PairChooser::list_candidates() {
             }
         }
     }
-    QStringList titles;
-    std::ranges::transform(candidates_, std::back_inserter(titles), &Candidate::title);
     for (const auto& [box, index] : {std::pair(a_, index_of_a()), {b_, index_of_b()}}) {
-        set_items(*box, titles);
-        box->setCurrentIndex(index ? static_cast<int>(*index) : -1);
+        box->set_current(index ? candidates_[*index].checkpoint() : CheckpointName());
+    }
+    if (!chosen_a_.empty() && chosen_a_ == outside_a_.path) {
+        a_->set_current(outside_a_);
     }
     Q_EMIT a_changed();
 }

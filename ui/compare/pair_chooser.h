@@ -2,6 +2,7 @@
 
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::ui {
 
@@ -22,6 +23,8 @@ public:
         /// 0 if it is not in a run.
         std::uint64_t bytes = 0;
         bool is_increment = false;
+
+        CheckpointName checkpoint() const { return {path, save.empty() ? item->title : save}; }
     };
 
     explicit PairChooser(Session& session);
@@ -31,9 +34,9 @@ public:
     /// A if the user chose it, and otherwise the first save of A's run.
     std::string likely_baseline() const;
     /// Example: "A: checkpoint-100, B: checkpoint-200"
-    QString title() const { return "A: " + a_->currentText() + ", B: " + b_->currentText(); }
+    QString title() const;
     /// Empty if nothing else is open.
-    std::string path_of_a() const;
+    std::string path_of_a() const { return a_->current().path; }
     /// If `only_for` names a save, the choice applies only while that save is B.
     void choose_a(std::string path, std::string only_for = {});
 
@@ -49,8 +52,10 @@ private:
     std::vector<Candidate> candidates_;
     std::string chosen_a_;
     std::string chosen_for_;
-    QComboBox* a_ = combo_box("Save A", {}, 220);
-    QComboBox* b_ = combo_box("Save B", {}, 220);
+    /// A, if it is not among the candidates.
+    CheckpointName outside_a_;
+    SaveChooser* a_ = new SaveChooser(*session_, "Save A");
+    SaveChooser* b_ = new SaveChooser(*session_, "Save B");
 };
 
 }  // namespace ckptscope::ui

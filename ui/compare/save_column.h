@@ -35,6 +35,8 @@ struct SaveColumn {
     std::string checkpoint_path;
     std::vector<std::string> sources;
     std::optional<Error> failure;
+    /// The save or the baseline is an adapter, and was merged into the other.
+    bool is_merged = false;
     /// For each choice of `Rows`.
     std::array<std::vector<Entry>, 3> entries;
 };

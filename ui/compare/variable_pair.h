@@ -6,6 +6,15 @@
 
 namespace ckptscope::ui {
 
+/// 'A' or 'B', if that side is a LoRA adapter, which the comparison has merged into the other side.
+inline std::optional<char> merged_side(const Comparison& comparison) {
+    const auto is_merged = [](const CheckpointPtr& side) { return side->name.ends_with(" (merged)"); };
+    if (is_merged(comparison.a) == is_merged(comparison.b)) {
+        return std::nullopt;
+    }
+    return is_merged(comparison.a) ? 'A' : 'B';
+}
+
 /// One variable in A and in B, under a common shape. Both are null if they cannot be subtracted.
 struct VariablePair {
     VariableRef before;

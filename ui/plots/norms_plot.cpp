@@ -7,13 +7,6 @@
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
-namespace {
-
-QString line_number_text(std::int64_t index, bool is_a_key) {
-    return is_a_key ? QString::number(index) : qstr(static_cast<std::uint64_t>(index));
-}
-
-}  // namespace
 
 NormsPlot::NormsPlot(Session& session, const QString& name, std::string noun)
     : Plot(session, name), noun_(std::move(noun)) {
@@ -108,7 +101,7 @@ void NormsPlot::click(const QPoint& at) {
 QString NormsPlot::describe(const QPoint& at) const {
     const auto name_of_line = [this](std::int64_t index) {
         const QString token = token_of(index);
-        return (by_key_ ? QString("key") : qstr(noun_)) + " " + line_number_text(index, by_key_) +
+        return (by_key_ ? QString("key") : qstr(noun_)) + " " + QString::number(index) +
                (token.isEmpty() ? token : ", " + token);
     };
     if (const LineNorms::Entry* entry = outlier_at(at)) {
@@ -178,7 +171,7 @@ void NormsPlot::draw_outliers(QPainter& painter) const {
     for (std::size_t rank = 0; const auto& [head, index] : marks) {
         draw_icon(painter, QPointF(head) + QPointF(0.5, 0), Icon::Ring, Tone::Plain);
         const QString token = token_of(index);
-        const QString text = token.isEmpty() ? line_number_text(index, by_key_) : token;
+        const QString text = token.isEmpty() ? QString::number(index) : token;
         const int width = std::min(text_width(text, style), px(90));
         // A label goes to the right of its mark, or else to the left. The larger outlier keeps its label.
         for (const int left : {head.x() + px(7), head.x() - px(6) - width}) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "ui/changes/closing.h"
 #include "ui/session/changes.h"
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
@@ -166,11 +167,7 @@ void RunsList::contextMenuEvent(QContextMenuEvent* event) {
     menu->addAction("Copy &path", this, [path = save != nullptr ? save->path : item] {
         copy_to_clipboard(QString::fromStdString(path));
     });
-    menu->addAction("&Close run", this, [this, item] {
-        if (const OpenItem* listed = session_->find_item(item)) {
-            session_->close(*listed);
-        }
-    });
+    menu->addAction("&Close run", this, [this, item] { close_item(*session_, item, this); });
     menu->popup(event->globalPos());
 }
 

@@ -50,6 +50,7 @@ const Draft* Changes::draft() const {
 void Changes::keep(Draft draft) {
     History& history =
         histories_.try_emplace(draft.base.path, History{.drafts = {{.base = draft.base}}}).first->second;
+    history.item = session_->item() != nullptr ? session_->item()->path : "";
     history.drafts.resize(++history.present);
     history.drafts.push_back(std::move(draft));
     Q_EMIT draft_changed();
@@ -68,6 +69,17 @@ void Changes::forget(const std::string& path) {
     Q_EMIT draft_changed();
 }
 
+std::vector<Draft> Changes::drafts_in(const std::string& item) const {
+    std::vector<Draft> drafts;
+    for (const auto& [path, history] : histories_) {
+        const Draft& draft = history.drafts[history.present];
+        if ((item.empty() || history.item == item) && count_edits(draft) > 0) {
+            drafts.push_back(draft);
+        }
+    }
+    return drafts;
+}
+
 bool Changes::can_step(int distance) const {
     return history() != nullptr &&
            history()->present + static_cast<std::size_t>(distance) < history()->drafts.size();
@@ -82,7 +94,8 @@ void Changes::step(int distance) {
 
 void Changes::ask_to_restore(const CheckpointName& base, Restoration restoration) {
     Draft draft = draft_of(base);
-    if (!draft.restorations.empty()) {
+    // A repair must reach the slots, whatever was chosen for other variables.
+    if (!draft.restorations.empty() && restoration.rows.kind != RowChoice::Kind::NotFinite) {
         restoration.slots = draft.restorations.back().slots;
         restoration.overlap = draft.restorations.back().overlap;
     }
@@ -131,7 +144,7 @@ std::size_t count_edits(const Draft& draft) {
            static_cast<std::size_t>(std::ranges::count(
                std::array{draft.strips_optimizer, draft.drops_filtered, draft.least_count.has_value(),
                           draft.shards.has_value(), !draft.format.empty(), draft.cast.has_value(),
-                          !draft.averaged.empty()},
+                          !draft.averaged.empty(), draft.adapter.has_value()},
                true));
 }
 

@@ -28,6 +28,8 @@ public:
     void edit(const std::function<void(Draft&)>& change);
     /// Discards a checkpoint's draft and its undo history.
     void forget(const std::string& path);
+    /// The drafts that have edits, in the open run or checkpoint at `item`, or in all if it is empty.
+    std::vector<Draft> drafts_in(const std::string& item) const;
 
     bool can_step(int distance) const;
     /// -1 undoes an edit, and 1 redoes it.
@@ -70,6 +72,8 @@ private:
     struct History {
         std::vector<Draft> drafts;
         std::size_t present = 0;
+        /// The path of the open item that the checkpoint belongs to.
+        std::string item;
     };
 
     const History* history() const;

@@ -75,7 +75,7 @@ QString part_text(const Box& box, const Shape& shape) {
     if (box.count() == 0 || !std::equal(shape.begin() + 1, shape.end(), box.shape.begin() + 1)) {
         return qstr(box.text());
     }
-    return box.shape[0] == 1 ? qstr(box.start[0]) : qstr(box.start[0]) + " – " + qstr(box.end(0) - 1);
+    return QString::number(box.start[0]) + (box.shape[0] == 1 ? "" : " – " + QString::number(box.end(0) - 1));
 }
 
 QString presence_text(const Extent& extent) {

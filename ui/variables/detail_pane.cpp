@@ -7,6 +7,7 @@
 #include "core/export/value_export.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
+#include "ui/variables/typed_cell.h"
 #include "ui/variables/variable_facts.h"
 #include "ui/widgets/exporting.h"
 
@@ -261,22 +262,8 @@ void DetailPane::show_current_value() {
 }
 
 void DetailPane::go_to_typed_cell() {
-    // Row numbers are shown with separators, so "1,500,000" is one row. If there are columns, "5,100" means
-    // row 5, column 100.
-    static const QRegularExpression grouping(R"((?<=\d),(?=\d{3}\b))");
-    static const QRegularExpression separator(R"([^\d-]+)");
-    static const QRegularExpression plain_pair(R"(^\s*-?\d+,\d+\s*$)");
-    static const QRegularExpression only_numbers(R"(^[-\d,\s]*\d[-\d,\s]*$)");
+    static const QRegularExpression only_numbers(R"(^[-–:,\d\s]*\d[-–:,\d\s]*$)");
     const QString typed = cell_->text().trimmed();
-    const Plane& plane = chooser_->plane();
-    const bool is_pair = plane.column_axis && plain_pair.match(cell_->text()).hasMatch();
-    const QStringList numbers =
-        (is_pair ? cell_->text() : cell_->text().remove(grouping)).split(separator, Qt::SkipEmptyParts);
-    const auto index = [&numbers](int which, std::uint64_t length) {
-        const std::int64_t number = numbers.value(which).toLongLong();
-        return static_cast<std::uint64_t>(
-            number >= 0 ? number : std::max<std::int64_t>(0, static_cast<std::int64_t>(length) + number));
-    };
     const RowLabels labels = RowLabels::of(*session_, chooser_->variable().get());
     const bool is_a_word = labels.vocabulary && !only_numbers.match(cell_->text()).hasMatch();
     const std::optional<std::int64_t> row = is_a_word ? labels.parse(typed) : std::nullopt;
@@ -286,8 +273,7 @@ void DetailPane::go_to_typed_cell() {
         return;
     }
     cell_->setModified(false);
-    row ? go_to_row(*row)
-        : grid_->go_to({.row = index(0, plane.rows()), .column = index(1, plane.columns())});
+    row ? go_to_row(*row) : grid_->go_to(typed_cell(typed, chooser_->plane()));
     if (chooser_->variable() && chooser_->variable()->count() > 0) {
         pick(grid_->current().row, grid_->current().column);
     }

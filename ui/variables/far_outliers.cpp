@@ -32,7 +32,7 @@ QString FarOutliers::text(std::size_t variable) const {
     }
     const QString line =
         outlier->is_a_column
-            ? "column " + RowLabels().number(outlier->index)
+            ? "column " + RowLabels::number(outlier->index)
             : RowLabels::of(*session_, &session_->document()->variable(variable)).title(outlier->index);
     return qformat("%1 is %2 the median", line, times_text(outlier->times_the_median));
 }

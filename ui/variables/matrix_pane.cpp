@@ -41,7 +41,7 @@ std::vector<MatrixPane::Outlier> ranked_outliers(const MatrixNorms& norms) {
 
 std::vector<Cell> outlier_cells(const MatrixPane::Outlier& outlier, const RowLabels& labels,
                                 double farthest) {
-    const Cell name{.text = outlier.is_a_column ? "Column " + RowLabels().number(outlier.index)
+    const Cell name{.text = outlier.is_a_column ? "Column " + RowLabels::number(outlier.index)
                                                 : capitalised(labels.title(outlier.index))};
     if (!outlier.reason.text.isEmpty()) {
         return {name, {}, {}, outlier.reason};

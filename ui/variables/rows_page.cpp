@@ -111,7 +111,7 @@ void RowsPage::choose_typed_row() {
     show_labels();
     tabs_->set_current(1);
     if (row) {
-        show_note(qformat("The rows are 0 to %1.", view->rows - 1));
+        show_note(qformat("The rows are 0 to %1.", QString::number(view->rows - 1)));
     } else {
         show_note(labels.vocabulary ? qformat("The vocabulary has no “%1”.", text.toStdString())
                                     : "Attach a vocabulary to find a row by its word.");

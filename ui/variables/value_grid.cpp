@@ -89,7 +89,7 @@ QSize ValueGrid::cell_size() const {
 }
 
 int ValueGrid::gutter() const {
-    return px(28) + token_width() + text_width(qstr(plane_.rows()), {.type = Type::Small});
+    return px(28) + token_width() + text_width(QString::number(plane_.rows()), {.type = Type::Small});
 }
 
 ValueGrid::Position ValueGrid::page() const {
@@ -238,7 +238,7 @@ void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
             const QRect rect = rect_of(cell);
             const QRect room = rect.adjusted(px(4), 0, -px(8), 0);
             if (cell.row == window.top && plane_.column_axis) {
-                draw_figure(painter, room.translated(0, -height), qstr(cell.column),
+                draw_figure(painter, room.translated(0, -height), QString::number(cell.column),
                             index_style(cell.column == current_.column));
             }
             if (cell.column == window.left && plane_.row_axis) {
@@ -256,7 +256,7 @@ void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
 void ValueGrid::draw_row_header(QPainter& painter, std::uint64_t row, const TextStyle& style) const {
     const QRect cell = rect_of({.row = row, .column = first_.column});
     const int end = gutter() - token_width();
-    draw_figure(painter, {0, cell.top(), end - px(8), cell.height()}, qstr(row), style);
+    draw_figure(painter, {0, cell.top(), end - px(8), cell.height()}, QString::number(row), style);
     draw_text(painter, {end, cell.top(), token_width() - px(4), cell.height()},
               labels_.token(static_cast<std::int64_t>(row)), {.strong = style.strong});
 }

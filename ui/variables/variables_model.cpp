@@ -142,7 +142,7 @@ std::optional<Cell> VariablesModel::outlier_cell(std::size_t variable, int colum
         return std::nullopt;
     }
     const QString line =
-        qformat(outlier->is_a_column ? "column %1" : "row %1", static_cast<std::uint64_t>(outlier->index));
+        qformat(outlier->is_a_column ? "column %1" : "row %1", QString::number(outlier->index));
     return Cell{.text = column == ShapeColumn ? line : times_text(outlier->times_the_median),
                 .exact = outliers_->text(variable)};
 }

@@ -38,10 +38,6 @@ RowLabels RowLabels::of(const Session& session, const Variable* variable) {
     return labels;
 }
 
-QString RowLabels::number(std::int64_t row) const {
-    return are_keys || row < 0 ? QString::number(row) : qstr(static_cast<std::uint64_t>(row));
-}
-
 QString RowLabels::token(std::int64_t row) const {
     return vocabulary ? token_text(vocabulary->label(row)) : QString();
 }
@@ -73,9 +69,9 @@ std::optional<std::int64_t> RowLabels::parse(const QString& typed) const {
 Cell row_label_cell(const RowLabels& labels, std::int64_t row) {
     const QString token = labels.token(row);
     if (token.isEmpty()) {
-        return {.text = labels.number(row), .exact = QString::number(row)};
+        return {.text = RowLabels::number(row), .exact = QString::number(row)};
     }
-    return {.text = token, .note = labels.number(row), .exact = QString::number(row) + " " + token};
+    return {.text = token, .note = RowLabels::number(row), .exact = QString::number(row) + " " + token};
 }
 
 QString place_text(const Plane& plane, const Window& part, const RowLabels& labels) {

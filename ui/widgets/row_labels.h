@@ -17,8 +17,8 @@ struct RowLabels {
     /// `variable` may be null.
     static RowLabels of(const Session& session, const Variable* variable);
 
-    /// A key has no thousands separators.
-    QString number(std::int64_t row) const;
+    /// Without thousands separators, which would read as a list, or as a row and a column.
+    static QString number(std::int64_t row) { return QString::number(row); }
     /// Empty if the row has none.
     QString token(std::int64_t row) const;
     /// Examples: "1,204", "1,204 “␣refund”"

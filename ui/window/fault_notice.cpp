@@ -63,7 +63,23 @@ void offer_to_show(Banner::Notice& notice, Session& session, SavePage& page, con
     }
 }
 
-void offer_recovery(Banner::Notice& notice, Session& session, const Diagnosis& diagnosis,
+Banner::Step restore_step(Session& session, SavePage& page, const Fault& fault, const Save& base,
+                          const Save& good) {
+    const std::optional<RowRepair::Offer> repair =
+        fault.kind == Fault::Kind::NotFinite ? page.row_repair().offer_for(base, good) : std::nullopt;
+    if (!repair) {
+        return {qformat("Restore from %1…", short_label(good)),
+                [&session, fault, base, good] { ask_to_repair(session, fault, base, good); }};
+    }
+    return {
+        qformat("Repair %1 from %2…", repair->rows == 1 ? "this row" : qformat("these %1 rows", repair->rows),
+                short_label(good)),
+        [&session, name = CheckpointName{base.path, base.name}, restoration = repair->restoration] {
+            session.changes().ask_to_restore(name, restoration);
+        }};
+}
+
+void offer_recovery(Banner::Notice& notice, Session& session, SavePage& page, const Diagnosis& diagnosis,
                     const Fault& fault) {
     const Save* good = session.run()->find(fault.last_good);
     const Save* base = save_to_repair(session, fault);
@@ -71,9 +87,7 @@ void offer_recovery(Banner::Notice& notice, Session& session, const Diagnosis& d
     const bool can_be_restored =
         fault.kind == Fault::Kind::NotFinite || fault.kind == Fault::Kind::Divergence;
     if (can_be_restored && !fault.variables.empty() && good != nullptr && base != nullptr) {
-        notice.steps.push_back(
-            {qformat("Restore from %1…", short_label(*good)),
-             [&session, fault, base = *base, good = *good] { ask_to_repair(session, fault, base, good); }});
+        notice.steps.push_back(restore_step(session, page, fault, *base, *good));
     }
     const Save* resumable = session.run()->find(diagnosis.last_resumable);
     if (resumable != nullptr && session.can_change() && resumable != session.run()->resumed()) {
@@ -119,7 +133,7 @@ std::optional<Banner::Notice> fault_notice(Session& session, SavePage& page) {
     }
     offer_to_show(notice, session, page, *fault);
     if (!fault->is_resolved()) {
-        offer_recovery(notice, session, *diagnosis, *fault);
+        offer_recovery(notice, session, page, *diagnosis, *fault);
     } else if (const Save* later = session.run()->find(fault->resolved_by);
                later != nullptr && later != open) {
         notice.steps.push_back({qformat("Open %1", short_label(*later)),

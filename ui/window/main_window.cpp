@@ -2,6 +2,7 @@
 
 #include <QActionGroup>
 #include <QApplication>
+#include <QCloseEvent>
 #include <QDropEvent>
 #include <QMenuBar>
 #include <QMessageBox>
@@ -11,6 +12,7 @@
 
 #include "core/base/path.h"
 #include "core/export/html_report.h"
+#include "ui/changes/closing.h"
 #include "ui/runs/runs_list.h"
 #include "ui/session/open_graph.h"
 #include "ui/start/samples.h"
@@ -163,7 +165,7 @@ void MainWindow::add_file_menu(QToolBar* tools) {
     save_actions_ << menu->addAction("Export a re&port…", this, &MainWindow::export_report);
     menu->addSeparator();
     save_actions_ << menu->addAction("&Close run", Qt::CTRL | Qt::Key_W, this,
-                                     [this] { session_->close(*session_->item()); });
+                                     [this] { close_item(*session_, session_->item()->path, this); });
     menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 }
 
@@ -347,7 +349,8 @@ void MainWindow::dropEvent(QDropEvent* event) {
     event->setAccepted(event->dropAction() == Qt::CopyAction);
 }
 
-void MainWindow::closeEvent(QCloseEvent* /*event*/) {
+void MainWindow::closeEvent(QCloseEvent* event) {
+    event->setAccepted(may_quit(*session_, this, [this] { close(); }));
     preferences_.save_layout(*this);
 }
 

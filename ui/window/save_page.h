@@ -11,6 +11,7 @@
 #include "ui/history/history_view.h"
 #include "ui/variables/variables_view.h"
 #include "ui/widgets/banner.h"
+#include "ui/window/row_repair.h"
 
 namespace ckptscope::ui {
 
@@ -29,6 +30,7 @@ public:
 
     const std::vector<View>& views() const { return views_; }
     VariablesView& variables() const { return *variables_; }
+    RowRepair& row_repair() { return row_repair_; }
     /// A view that does not apply now comes to the front as soon as it does.
     void show_view(const QString& id);
     /// `earlier` and `later` are names of saves in the current run.
@@ -56,6 +58,7 @@ private:
     HistoryView* history_ = new HistoryView(*session_);
     CompareView* compare_ = new CompareView(*session_);
     GraphView* graph_ = new GraphView(*session_);
+    RowRepair row_repair_{*session_, [this] { show_notices(); }};
     std::vector<View> views_;
     QString wanted_view_ = "variables";
 };
