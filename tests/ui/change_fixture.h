@@ -2,7 +2,6 @@
 
 #include <QAbstractButton>
 #include <QAction>
-#include <QApplication>
 #include <QComboBox>
 
 #include <filesystem>
@@ -72,17 +71,6 @@ protected:
         for (int moves = box.count(); moves > 0 && box.currentIndex() != wanted; --moves) {
             key(box.currentIndex() < wanted ? Qt::Key_Down : Qt::Key_Up);
         }
-    }
-
-    /// Takes the first save that a drop-down of saves finds for this text.
-    void choose_save(const QString& chooser, const QString& text) {
-        auto& box = find<QComboBox>(chooser);
-        click(box, box.rect().center());
-        ASSERT_NE(QApplication::activePopupWidget(), nullptr);
-        auto* search = QApplication::activePopupWidget()->findChild<QLineEdit*>();
-        QTest::keyClicks(search, text);
-        QTest::keyClick(search, Qt::Key_Return);
-        settle();
     }
 
     void choose_checkpoint(const QString& chooser, const std::string& file) {

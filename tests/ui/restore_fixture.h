@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QApplication>
+
 #include "tests/support/builders.h"
 #include "tests/support/torch_files.h"
 #include "tests/ui/change_fixture.h"

@@ -31,13 +31,13 @@ std::string suggested_path(const Session& session, const CheckpointName& base) {
 }  // namespace
 
 DestinationPane::DestinationPane(Session& session, const CheckpointName& base, Destination::Kind preferred)
-    : session_(&session), base_path_(base.path), folder_(folder_button(path_)) {
+    : session_(&session), base_path_(base.path), suggestion_(suggested_path(session, base)), folder_(folder_button(path_)) {
     QWidget* row = titled_row(heading("Save as"), {place_, unit_, step_, remark_, path_, folder_});
     auto* line = qobject_cast<QBoxLayout*>(row->layout());
     line->setStretchFactor(remark_, 1);
     line->setStretchFactor(path_, 1);
     set_content(this, row);
-    suggest(suggested_path(session, base));
+    suggest(suggestion_);
     list_places(preferred);
     follow_place();
     connect(place_, &QComboBox::currentIndexChanged, this, &DestinationPane::follow_place);
@@ -120,10 +120,10 @@ void DestinationPane::write_elsewhere() {
         static_cast<int>(std::ranges::find(places_, Destination::Kind::Out, &Place::kind) - places_.begin()));
 }
 
-void DestinationPane::offer_only_a_new_checkpoint(const CheckpointName& like) {
+void DestinationPane::offer_only_a_new_checkpoint(const std::string& path) {
     write_elsewhere();
     place_->setEnabled(false);
-    suggest(suggested_path(*session_, like));
+    suggest(path);
 }
 
 void DestinationPane::follow_place() {

@@ -22,9 +22,11 @@ public:
     /// Adds the options of a run's next save.
     void add_run_options(OptionRows& rows);
 
+    /// The path that a new checkpoint gets by default.
+    std::string suggestion() const { return suggestion_; }
     void write_elsewhere();
     /// For a result that is no save of the base's run. A path that the user has typed stays.
-    void offer_only_a_new_checkpoint(const CheckpointName& like);
+    void offer_only_a_new_checkpoint(const std::string& path);
     void show_preview(const Preview& preview);
 
 Q_SIGNALS:
@@ -55,6 +57,8 @@ private:
     Session* session_;
     std::string base_path_;
     std::vector<Place> places_;
+    std::string suggestion_;
+    /// What the path field was last filled with.
     QString suggested_;
     QComboBox* place_ = combo_box("Save as", {}, 240);
     Label* unit_ = caption();

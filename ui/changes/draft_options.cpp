@@ -173,13 +173,13 @@ void DraftOptions::add_adapter(OptionRows& rows, bool is_offered) {
     };
     connect(adapter, &SaveChooser::chosen, this, take);
     connect(none, &QPushButton::clicked, this, [take] { take(std::nullopt); });
+    // An open adapter that has been given a base model is not the user's to change here.
+    const auto is_own = [this, opened = draft_->base.path] { return draft_->base.path == opened; };
     rows.add_row({.title = "LoRA adapter",
-                  .applies =
-                      [this, is_offered] {
-                          return is_offered && base_ && base_->format.framework.starts_with("PyTorch") &&
+                  .applies = [this, is_offered, is_own] { return is_offered && is_own() && base_ && base_->format.framework.starts_with("PyTorch") &&
                                  !is_base_an_adapter();
                       },
-                  .is_set = [this] { return draft_->adapter.has_value(); }},
+                  .is_set = [this, is_own] { return is_own() && draft_->adapter; }},
                  {adapter, none, kStretch});
     show();
 }

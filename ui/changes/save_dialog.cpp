@@ -1,6 +1,7 @@
 #include "ui/changes/write_dialog.h"
 #include "ui/style/text.h"
 #include "ui/widgets/save_chooser.h"
+#include "core/base/path.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -13,6 +14,7 @@ private:
     void show_preview(const Preview& preview) override;
     void add_merging_into_a_base(OptionRows& rows);
     void merge_into(const CheckpointName& model);
+    std::string merged_path() const;
     PlanDescription describe(const Preview& preview) const;
 
     CheckpointName opened_;
@@ -58,9 +60,15 @@ void SaveAsDialog::merge_into(const CheckpointName& model) {
     draft().partitions.clear();
     draft().base = model;
     draft().adapter = opened_;
-    set_summary(qformat("Merge the adapter of %1 into its base model.", save_in_a_sentence(opened_)));
-    destination().offer_only_a_new_checkpoint({opened_.path, opened_.name + "-merged"});
+    set_summary("Merge this adapter into its base model.");
+    destination().offer_only_a_new_checkpoint(merged_path());
     replan();
+}
+
+/// A new folder beside the adapter's folder, or beside its run.
+std::string SaveAsDialog::merged_path() const {
+    const std::string place = destination().suggestion();
+    return opened_.name.starts_with("adapter_model.") ? parent_path(place) + "-merged" : place + "-merged";
 }
 
 PlanDescription SaveAsDialog::describe(const Preview& preview) const {
@@ -74,6 +82,9 @@ PlanDescription SaveAsDialog::describe(const Preview& preview) const {
     }
     PlanDescription description{
         .headline = qformat("This writes %1.", what), .icon = Icon::Check, .tone = Tone::Plain};
+    if (saved.cast) {
+        description.rest_of_headline = qformat("Its floats become %1.", name_of(*saved.cast));
+    }
     describe_destination(preview.plans.at(0), description);
     return description;
 }
