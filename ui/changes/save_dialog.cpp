@@ -1,7 +1,7 @@
+#include "core/base/path.h"
 #include "ui/changes/write_dialog.h"
 #include "ui/style/text.h"
 #include "ui/widgets/save_chooser.h"
-#include "core/base/path.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -10,8 +10,10 @@ class SaveAsDialog final : public WriteDialog {
 public:
     SaveAsDialog(Session& session, Draft first, QWidget* parent);
 
-private:
+protected:
     void show_preview(const Preview& preview) override;
+
+private:
     void add_merging_into_a_base(OptionRows& rows);
     void merge_into(const CheckpointName& model);
     std::string merged_path() const;
@@ -68,7 +70,9 @@ void SaveAsDialog::merge_into(const CheckpointName& model) {
 /// A new folder beside the adapter's folder, or beside its run.
 std::string SaveAsDialog::merged_path() const {
     const std::string place = destination().suggestion();
-    return opened_.name.starts_with("adapter_model.") ? parent_path(place) + "-merged" : place + "-merged";
+    const bool is_in_its_folder =
+        opened_.name.starts_with("adapter_model.") && parent_path(place) == parent_path(opened_.path);
+    return (is_in_its_folder ? parent_path(place) : place) + "-merged";
 }
 
 PlanDescription SaveAsDialog::describe(const Preview& preview) const {

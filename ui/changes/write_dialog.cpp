@@ -1,5 +1,6 @@
 #include "ui/changes/write_dialog.h"
 
+#include <QEvent>
 #include <QRegularExpression>
 
 #include "ui/changes/dialogs.h"

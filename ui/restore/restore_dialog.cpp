@@ -18,12 +18,13 @@ class RestoreDialog final : public WriteDialog {
 public:
     RestoreDialog(Session& session, Draft first, QWidget* parent);
 
-private:
+protected:
     Draft chosen_draft() const override;
     void require_ready(const Draft& chosen) const override;
     void show_preview(const Preview& preview) override;
     std::optional<Banner::Step> offer_for(const Preview& preview) override;
 
+private:
     QWidget* make_table();
     void follow_search();
     /// The refused variables that have this fit and the first one's source.

@@ -35,9 +35,6 @@ protected:
         width_->setText(before_.rows.width ? QString::number(*before_.rows.width) : QString());
     }
 
-    /// Says what has been given so far, or throws what is wrong or still missing.
-    virtual QString check() const = 0;
-
     void present(const QString& explanation, QWidget* fields) {
         QPushButton* cancel = side_button("Cancel");
         QWidget* width_row =
@@ -91,6 +88,9 @@ protected:
     const RestoreChoices::Pick& before() const { return before_; }
 
 private:
+    /// Says what has been given so far, or throws what is wrong or still missing.
+    virtual QString check() const = 0;
+
     bool needs_width() const {
         return std::ranges::any_of(
             items_, [this](Restorables::Item item) { return !variables_->variable(item).shape_is_known; });
