@@ -121,7 +121,8 @@ QString NormsPlot::describe(const QPoint& at) const {
     const auto start_of = [&](std::size_t each) {
         return ((each * norms_.count) + stretches - 1) / stretches;
     };
-    return qformat("%1s %2 – %3\nlargest L2 %4", noun_, start_of(stretch), start_of(stretch + 1) - 1, norm);
+    return qformat("%1s %2 – %3\nlargest L2 %4", noun_, QString::number(start_of(stretch)),
+                   QString::number(start_of(stretch + 1) - 1), norm);
 }
 
 void NormsPlot::draw(QPainter& painter) const {
@@ -148,7 +149,7 @@ void NormsPlot::draw(QPainter& painter) const {
 void NormsPlot::draw_axis(QPainter& painter) const {
     const QRect line(field().left(), field().bottom() + px(4), field().width(), px(16));
     const QString median = "median " + tick_text(norms_.median, 2);
-    const QString last = qstr(norms_.count - 1);
+    const QString last = QString::number(norms_.count - 1);
     const int first_width = draw_text(painter, line, "0", kLabelStyle);
     const int last_width = draw_text(painter, line, last, kLabelStyle, Qt::AlignRight);
     draw_text(painter, line.adjusted(first_width + px(4), 0, -last_width - px(4), 0), median, kLabelStyle,

@@ -48,7 +48,6 @@ public:
                px(46) + (px(26) * std::min(table_->model()->rowCount(), 13)));
     }
 
-protected:
     bool eventFilter(QObject* /*watched*/, QEvent* event) override {
         if (event->type() != QEvent::KeyPress) {
             return false;
