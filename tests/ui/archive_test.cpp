@@ -23,7 +23,7 @@ TEST_F(ArchiveDialog, ARunIsArchivedAndThenOpensLikeItsFolder) {
     pick("File", "Archive…");
     EXPECT_EQ(find<QLineEdit>("Archive file").text().toStdString(), run.root() + ".ckptz");
     fill("Archive file", file);
-    EXPECT_THAT(label("Note"), HasSubstr("Going by a sample"));
+    EXPECT_THAT(label("Outcome"), HasSubstr("Going by a sample"));
     press("Write the archive");
     EXPECT_EQ(tree_of(run.root()), before);
     press("Open it");
@@ -47,8 +47,8 @@ TEST_F(ArchiveDialog, ARestoreWithinAnArchiveIsWrittenBesideIt) {
     open(pack(run.root(), file));
     click_row("Variables", "w");
     press("Restore…");
-    EXPECT_FALSE(can_press("Replace it in place"));
-    press("Write model-30");
+    EXPECT_EQ(find<QComboBox>("Save as").count(), 1);
+    press("Restore as model-30");
     EXPECT_THAT(values(file + "-export/model-30", "w"), ElementsAre(20, 1));
 }
 
@@ -57,10 +57,8 @@ TEST_F(ArchiveDialog, AVariableIsRestoredFromAnArchiveIntoItsRun) {
     open(run.root());
     click_row("Variables", "w");
     press("Restore…");
-    find<QComboBox>("Source").setFocus();
-    key(Qt::Key_End);
-    choose_file(file);
-    press("Write model-31");
+    choose_checkpoint("From", file);
+    press("Restore as step 31");
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(10, 1));
 }
 
@@ -117,8 +115,10 @@ TEST_F(ArchiveDialog, ACutArchiveSaysWhatIsLost) {
 TEST_F(ArchiveDialog, DeletingCanArchiveFirst) {
     open(run / "model-10");
     press("Delete…");
+    press("Advanced");
     press("Archive first");
     fill("Archive file", file);
+    press("Show the files");
     EXPECT_THAT(rows("Files", 2), Contains(StartsWith("Write | a.ckptz")));
     press("Move to trash");
     EXPECT_THAT(saves(), ElementsAre("model-20", "model-30"));
@@ -131,6 +131,7 @@ TEST_F(ArchiveDialog, PruningCanArchiveFirst) {
     open(run.root());
     pick("Run", "Prune…");
     fill("Keep last", "1");
+    press("Advanced");
     press("Archive first");
     fill("Archive file", file);
     press("For good");

@@ -2,6 +2,7 @@
 
 #include <QAbstractButton>
 #include <QAction>
+#include <QComboBox>
 
 #include <filesystem>
 
@@ -59,6 +60,33 @@ protected:
     void undo_from_the_banner() {
         press("Undo");
         press("Undo it");
+    }
+
+    /// Moves a drop-down list to an item with the arrow keys.
+    void choose(const QString& name, const QString& item) {
+        auto& box = find<QComboBox>(name);
+        const int wanted = box.findText(item);
+        ASSERT_GE(wanted, 0) << item.toStdString();
+        box.setFocus();
+        for (int moves = box.count(); moves > 0 && box.currentIndex() != wanted; --moves) {
+            key(box.currentIndex() < wanted ? Qt::Key_Down : Qt::Key_Up);
+        }
+    }
+
+    void choose_checkpoint(const QString& chooser, const std::string& file) {
+        choose_save(chooser, "no save has this name");
+        choose_file(file);
+    }
+
+    /// The text of the dialog's card, or of its refusal.
+    std::string summary() {
+        std::string text = banners();
+        for (const QLabel* each : front().findChildren<QLabel*>()) {
+            const bool is_of_the_card =
+                each->accessibleName() == "What happens" || each->accessibleName() == "Outcome";
+            text += each->isVisible() && is_of_the_card ? each->text().toStdString() + "\n" : "";
+        }
+        return text;
     }
 
     Scratch run;

@@ -37,7 +37,7 @@ TEST_F(GroupedMap, ADivergenceOpensAtItsCellWithItsLayersMarked) {
     EXPECT_THAT(label("Change in the cell"), testing::MatchesRegex("Changed by .*%, usually by .*%"));
     EXPECT_EQ(rows("Tensors of the cell").size(), 9);
     press("Compare");
-    EXPECT_EQ(find<QComboBox>("Save A").currentText(), "checkpoint-600");
+    EXPECT_EQ(find<QComboBox>("Save A").currentText(), "Step 600");
     EXPECT_EQ(label("Open save"), "checkpoint-700");
 }
 
@@ -68,7 +68,7 @@ TEST_F(GroupedMap, ACellRestoresItsLayerFromTheSaveBefore) {
     EXPECT_EQ(label("Cell"), "Layer 2, steps 10 to 20");
     EXPECT_EQ(label("Change in the cell"), "Changed by 0.3%");
     press("Restore from 10…");
-    EXPECT_THAT(rows("What is restored"), ElementsAre(SteadyRun::weight(2)));
+    EXPECT_THAT(rows("What will be restored"), ElementsAre(SteadyRun::weight(2)));
 }
 
 TEST_F(GroupedMap, GroupsExpandAndCollapseByMouseAndByKeys) {

@@ -56,7 +56,7 @@ CastPane::CastPane(Session& session)
     table_->header()->setToolTip(
         plain_tooltip("Flushed to 0: the share of the nonzero values that become zero.\n"
                       "Error: the L2 norm of the rounding error, divided by that of the values."));
-    stack({strip({summary_, kStretch, download_}, 0, 6), caveat_, table_}, table_, this);
+    stack({strip({summary_, kStretch, download_}, 6, 6), caveat_, table_, rule()}, table_, this);
     connect(download_, &QPushButton::clicked, this, &CastPane::measure);
     hide();
 }

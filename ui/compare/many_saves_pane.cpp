@@ -10,7 +10,7 @@
 
 namespace ckptscope::ui {
 
-ManySavesPane::ManySavesPane(Session& session, const SaveChooser& pair)
+ManySavesPane::ManySavesPane(Session& session, const PairChooser& pair)
     : session_(&session),
       pair_(&pair),
       baseline_row_(
@@ -18,12 +18,14 @@ ManySavesPane::ManySavesPane(Session& session, const SaveChooser& pair)
       candidates_(new RowsTable(session, "Saves to compare", {{.title = "Saves to compare"}})),
       table_side_(stack({strip({rows_, note_, kStretch})}, nullptr)) {
     baseline_box_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
-    baseline_box_->setMinimumWidth(px(110));
     replace_table({});
     set_content(this, split_panes("many-saves", Qt::Horizontal, candidates_, table_side_, 230, 950));
 
-    connect(baseline_box_, &QComboBox::activated, this, [this](int index) {
-        baseline_ = pair_->candidates().at(static_cast<std::size_t>(index)).path;
+    connect(baseline_box_, &SaveChooser::chosen, this, [this](const CheckpointName& save) {
+        const bool is_listed =
+            std::ranges::count(pair_->candidates(), save.path, &PairChooser::Candidate::path) > 0;
+        outside_baseline_ = is_listed ? CheckpointName() : save;
+        baseline_ = save.path;
         forget_results();
     });
     connect(rows_, &Segments::chosen, this, [this](int index) {
@@ -35,7 +37,7 @@ ManySavesPane::ManySavesPane(Session& session, const SaveChooser& pair)
     connect(candidates_, &TableView::filling_menu, this, [this](QMenu* menu) {
         menu->addAction("&Tick all, or none", this, [this] {
             const std::size_t before = ticked_.size();
-            for (const SaveChooser::Candidate& each : pair_->candidates()) {
+            for (const PairChooser::Candidate& each : pair_->candidates()) {
                 ticked_.insert(each.path);
             }
             if (ticked_.size() == before) {
@@ -44,7 +46,7 @@ ManySavesPane::ManySavesPane(Session& session, const SaveChooser& pair)
             refresh();
         });
     });
-    connect(&pair, &SaveChooser::a_changed, this, &ManySavesPane::refresh);
+    connect(&pair, &PairChooser::a_changed, this, &ManySavesPane::refresh);
     // A save may have been rewritten under the same path.
     connect(&session, &Session::saves_changed, this, &ManySavesPane::forget_results);
     connect(&session, &Session::document_changed, this, &ManySavesPane::forget_results);
@@ -75,7 +77,7 @@ std::vector<std::string> ManySavesPane::sources() const {
 }
 
 void ManySavesPane::showEvent(QShowEvent* /*event*/) {
-    if (std::ranges::count(pair_->candidates(), baseline_, &SaveChooser::Candidate::path) == 0 &&
+    if (std::ranges::count(pair_->candidates(), baseline_, &PairChooser::Candidate::path) == 0 &&
         ticked_.empty()) {
         baseline_ = pair_->likely_baseline();
     }
@@ -109,16 +111,16 @@ void ManySavesPane::refresh() {
     list_candidates();
     shown_.clear();
     QStringList titles;
-    for (const SaveChooser::Candidate& each : pair_->candidates()) {
-        if (ticked_.contains(each.path) && each.path != baseline_ && baseline_box_->currentIndex() >= 0) {
+    for (const PairChooser::Candidate& each : pair_->candidates()) {
+        if (ticked_.contains(each.path) && each.path != baseline_ && !baseline_box_->current().path.empty()) {
             shown_.push_back(each);
         }
     }
     const bool is_one_run = std::ranges::all_of(
-        shown_, [this](const SaveChooser::Candidate& each) { return each.item == shown_.front().item; });
+        shown_, [this](const PairChooser::Candidate& each) { return each.item == shown_.front().item; });
     std::ranges::transform(
         shown_, std::back_inserter(titles),
-        is_one_run ? &SaveChooser::Candidate::short_title : &SaveChooser::Candidate::title);
+        is_one_run ? &PairChooser::Candidate::short_title : &PairChooser::Candidate::title);
     if (titles != titles_) {
         replace_table(titles);
     }
@@ -127,20 +129,17 @@ void ManySavesPane::refresh() {
 }
 
 void ManySavesPane::list_candidates() {
-    QStringList titles;
     std::vector<std::vector<Cell>> lines;
-    int baseline = -1;
-    for (const SaveChooser::Candidate& each : pair_->candidates()) {
+    CheckpointName baseline = baseline_ == outside_baseline_.path ? outside_baseline_ : CheckpointName();
+    for (const PairChooser::Candidate& each : pair_->candidates()) {
         const bool is_baseline = each.path == baseline_;
-        baseline = is_baseline ? static_cast<int>(titles.size()) : baseline;
-        titles << each.title;
+        baseline = is_baseline ? each.checkpoint() : baseline;
         lines.push_back({{.text = each.title,
                           .note = is_baseline ? "baseline" : "",
                           .tone = is_baseline ? Tone::Muted : Tone::Plain,
                           .tick = is_baseline ? std::nullopt : std::optional(ticked_.contains(each.path))}});
     }
-    set_items(*baseline_box_, titles);
-    baseline_box_->setCurrentIndex(baseline);
+    baseline_box_->set_current(baseline);
     // Ticking a save must not move the list under the pointer.
     const int current = candidates_->currentIndex().row();
     const int scrolled = candidates_->verticalScrollBar()->value();
@@ -160,7 +159,7 @@ void ManySavesPane::replace_table(const QStringList& titles) {
     table_side_->layout()->addWidget(table_);
     table_->setVisible(true);
     connect(table_, &SavesMatrix::cell_chosen, this, [this](std::size_t column, const std::string& variable) {
-        const SaveChooser::Candidate save = shown_.at(column);
+        const PairChooser::Candidate save = shown_.at(column);
         const auto result = results_.find(save.path);
         Q_EMIT pair_chosen(baseline_, save,
                            result != results_.end() ? result->second->checkpoint_path : std::string(),
@@ -171,7 +170,7 @@ void ManySavesPane::replace_table(const QStringList& titles) {
 void ManySavesPane::compare_missing() {
     std::vector<std::string> missing;
     std::uint64_t bytes = 0;
-    for (const SaveChooser::Candidate& each : shown_) {
+    for (const PairChooser::Candidate& each : shown_) {
         if (!results_.contains(each.path)) {
             missing.push_back(each.path);
             // The baseline is read again for each save, and is about as large.
@@ -218,22 +217,25 @@ void ManySavesPane::compare_missing() {
 void ManySavesPane::show_results() {
     SavesMatrix::Saves saves;
     std::optional<Error> failure = failure_;
-    for (const SaveChooser::Candidate& each : shown_) {
+    for (const PairChooser::Candidate& each : shown_) {
         const auto found = results_.find(each.path);
         saves.push_back(found != results_.end() ? found->second : nullptr);
         if (!failure && saves.back()) {
             failure = saves.back()->failure;
         }
     }
+    const bool has_merged =
+        std::ranges::any_of(saves, [](const auto& save) { return save && save->is_merged; });
     table_->show_saves(std::move(saves), options_);
     if (failure) {
         note_->set_state(as_sentence(*failure), Icon::Warning, Tone::Warning);
         table_->set_empty_note(as_sentence(*failure));
         return;
     }
-    note_->set_state(definition_of(options_.figure) + ". Click a cell to open that pair.", Icon::None,
-                     Tone::Muted);
-    if (baseline_box_->currentIndex() < 0) {
+    note_->set_state((has_merged ? "Adapters are shown merged into their base. " : "") +
+                         definition_of(options_.figure) + ". Click a cell to open that pair.",
+                     Icon::None, Tone::Muted);
+    if (baseline_box_->current().path.empty()) {
         table_->set_empty_note("Choose a baseline among the open saves.");
     } else {
         table_->set_empty_note(shown_.empty() ? "Tick the saves to compare with the baseline."

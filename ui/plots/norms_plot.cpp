@@ -7,13 +7,6 @@
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
-namespace {
-
-QString line_number_text(std::int64_t index, bool is_a_key) {
-    return is_a_key ? QString::number(index) : qstr(static_cast<std::uint64_t>(index));
-}
-
-}  // namespace
 
 NormsPlot::NormsPlot(Session& session, const QString& name, std::string noun)
     : Plot(session, name), noun_(std::move(noun)) {
@@ -108,7 +101,7 @@ void NormsPlot::click(const QPoint& at) {
 QString NormsPlot::describe(const QPoint& at) const {
     const auto name_of_line = [this](std::int64_t index) {
         const QString token = token_of(index);
-        return (by_key_ ? QString("key") : qstr(noun_)) + " " + line_number_text(index, by_key_) +
+        return (by_key_ ? QString("key") : qstr(noun_)) + " " + QString::number(index) +
                (token.isEmpty() ? token : ", " + token);
     };
     if (const LineNorms::Entry* entry = outlier_at(at)) {
@@ -128,7 +121,8 @@ QString NormsPlot::describe(const QPoint& at) const {
     const auto start_of = [&](std::size_t each) {
         return ((each * norms_.count) + stretches - 1) / stretches;
     };
-    return qformat("%1s %2 – %3\nlargest L2 %4", noun_, start_of(stretch), start_of(stretch + 1) - 1, norm);
+    return qformat("%1s %2 – %3\nlargest L2 %4", noun_, QString::number(start_of(stretch)),
+                   QString::number(start_of(stretch + 1) - 1), norm);
 }
 
 void NormsPlot::draw(QPainter& painter) const {
@@ -155,7 +149,7 @@ void NormsPlot::draw(QPainter& painter) const {
 void NormsPlot::draw_axis(QPainter& painter) const {
     const QRect line(field().left(), field().bottom() + px(4), field().width(), px(16));
     const QString median = "median " + tick_text(norms_.median, 2);
-    const QString last = qstr(norms_.count - 1);
+    const QString last = QString::number(norms_.count - 1);
     const int first_width = draw_text(painter, line, "0", kLabelStyle);
     const int last_width = draw_text(painter, line, last, kLabelStyle, Qt::AlignRight);
     draw_text(painter, line.adjusted(first_width + px(4), 0, -last_width - px(4), 0), median, kLabelStyle,
@@ -178,7 +172,7 @@ void NormsPlot::draw_outliers(QPainter& painter) const {
     for (std::size_t rank = 0; const auto& [head, index] : marks) {
         draw_icon(painter, QPointF(head) + QPointF(0.5, 0), Icon::Ring, Tone::Plain);
         const QString token = token_of(index);
-        const QString text = token.isEmpty() ? line_number_text(index, by_key_) : token;
+        const QString text = token.isEmpty() ? QString::number(index) : token;
         const int width = std::min(text_width(text, style), px(90));
         // A label goes to the right of its mark, or else to the left. The larger outlier keeps its label.
         for (const int left : {head.x() + px(7), head.x() - px(6) - width}) {

@@ -1,4 +1,4 @@
-#include "ui/compare/save_chooser.h"
+#include "ui/compare/pair_chooser.h"
 
 #include <algorithm>
 
@@ -6,36 +6,41 @@
 
 namespace ckptscope::ui {
 
-SaveChooser::SaveChooser(Session& session) : session_(&session) {
+PairChooser::PairChooser(Session& session) : session_(&session) {
     const auto caption = [](const QString& text) {
         return new Label({.tone = Tone::Muted, .strong = true}, text);
     };
-    a_->setMinimumWidth(px(110));
-    b_->setMinimumWidth(px(110));
     set_content(this, strip({caption("A"), a_, caption("→  B"), b_}, QMargins()));
 
-    connect(a_, &QComboBox::activated, this,
-            [this](int index) { choose_a(candidates_.at(static_cast<std::size_t>(index)).path); });
-    connect(b_, &QComboBox::activated, this, [this](int index) {
-        const Candidate& chosen = candidates_.at(static_cast<std::size_t>(index));
-        session_->show(*chosen.item, chosen.save);
+    connect(a_, &SaveChooser::chosen, this, [this](const CheckpointName& save) {
+        const bool is_listed = std::ranges::count(candidates_, save.path, &Candidate::path) > 0;
+        outside_a_ = is_listed ? CheckpointName() : save;
+        choose_a(save.path);
     });
-    connect(&session, &Session::items_changed, this, &SaveChooser::list_candidates);
-    connect(&session, &Session::document_changed, this, &SaveChooser::list_candidates);
+    connect(b_, &SaveChooser::chosen, this, [this](const CheckpointName& save) {
+        const auto listed = std::ranges::find(candidates_, save.path, &Candidate::path);
+        listed != candidates_.end() ? session_->show(*listed->item, listed->save) : session_->open(save.path);
+    });
+    connect(&session, &Session::failed, this, &PairChooser::list_candidates);
+    connect(&session, &Session::items_changed, this, &PairChooser::list_candidates);
+    connect(&session, &Session::document_changed, this, &PairChooser::list_candidates);
 }
 
-void SaveChooser::choose_a(std::string path, std::string only_for) {
+void PairChooser::choose_a(std::string path, std::string only_for) {
     chosen_for_ = std::move(only_for);
     chosen_a_ = std::move(path);
     list_candidates();
 }
 
-std::string SaveChooser::path_of_a() const {
-    const std::optional<std::size_t> index = index_of_a();
-    return index ? candidates_[*index].path : std::string();
+QString PairChooser::title() const {
+    const auto title_of = [this](const SaveChooser* box) {
+        const auto listed = std::ranges::find(candidates_, box->current().path, &Candidate::path);
+        return listed != candidates_.end() ? listed->title : qstr(box->current().name);
+    };
+    return "A: " + title_of(a_) + ", B: " + title_of(b_);
 }
 
-std::string SaveChooser::likely_baseline() const {
+std::string PairChooser::likely_baseline() const {
     const std::optional<std::size_t> a = index_of_a();
     if (!a) {
         return {};
@@ -45,7 +50,7 @@ std::string SaveChooser::likely_baseline() const {
                      : std::ranges::find(candidates_, candidates_[*a].item, &Candidate::item)->path;
 }
 
-std::optional<std::size_t> SaveChooser::index_of_b() const {
+std::optional<std::size_t> PairChooser::index_of_b() const {
     const auto found = std::ranges::find_if(candidates_, [this](const Candidate& each) {
         return each.item == session_->item() &&
                each.save ==
@@ -55,7 +60,7 @@ std::optional<std::size_t> SaveChooser::index_of_b() const {
                                       : std::optional<std::size_t>(found - candidates_.begin());
 }
 
-std::optional<std::size_t> SaveChooser::index_of_a() const {
+std::optional<std::size_t> PairChooser::index_of_a() const {
     const bool holds =
         chosen_for_.empty() || (session_->save() != nullptr && session_->save()->name == chosen_for_);
     if (const auto chosen = std::ranges::find(candidates_, chosen_a_, &Candidate::path);
@@ -84,7 +89,7 @@ std::optional<std::size_t> SaveChooser::index_of_a() const {
     return *b == 0 ? 1 : *b - 1;
 }
 
-void SaveChooser::list_candidates() {
+void PairChooser::list_candidates() {
     candidates_.clear();
     for (const std::unique_ptr<OpenItem>& item : session_->items()) {
         if (item->is_graph) {
@@ -114,11 +119,11 @@ void SaveChooser::list_candidates() {
             }
         }
     }
-    QStringList titles;
-    std::ranges::transform(candidates_, std::back_inserter(titles), &Candidate::title);
     for (const auto& [box, index] : {std::pair(a_, index_of_a()), {b_, index_of_b()}}) {
-        set_items(*box, titles);
-        box->setCurrentIndex(index ? static_cast<int>(*index) : -1);
+        box->set_current(index ? candidates_[*index].checkpoint() : CheckpointName());
+    }
+    if (!chosen_a_.empty() && chosen_a_ == outside_a_.path) {
+        a_->set_current(outside_a_);
     }
     Q_EMIT a_changed();
 }

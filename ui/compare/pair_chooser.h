@@ -2,12 +2,13 @@
 
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::ui {
 
 /// Chooses A and B from everything that is open. B is always the session's save, so that the other views show
 /// it too. A is the save before B until the user picks one.
-class SaveChooser : public QWidget {
+class PairChooser : public QWidget {
     Q_OBJECT
 
 public:
@@ -22,18 +23,20 @@ public:
         /// 0 if it is not in a run.
         std::uint64_t bytes = 0;
         bool is_increment = false;
+
+        CheckpointName checkpoint() const { return {path, save.empty() ? item->title : save}; }
     };
 
-    explicit SaveChooser(Session& session);
+    explicit PairChooser(Session& session);
 
     /// Every save and checkpoint that is open. `a_changed` is emitted whenever they may have changed.
     const std::vector<Candidate>& candidates() const { return candidates_; }
     /// A if the user chose it, and otherwise the first save of A's run.
     std::string likely_baseline() const;
     /// Example: "A: checkpoint-100, B: checkpoint-200"
-    QString title() const { return "A: " + a_->currentText() + ", B: " + b_->currentText(); }
+    QString title() const;
     /// Empty if nothing else is open.
-    std::string path_of_a() const;
+    std::string path_of_a() const { return a_->current().path; }
     /// If `only_for` names a save, the choice applies only while that save is B.
     void choose_a(std::string path, std::string only_for = {});
 
@@ -49,8 +52,10 @@ private:
     std::vector<Candidate> candidates_;
     std::string chosen_a_;
     std::string chosen_for_;
-    QComboBox* a_ = combo_box("Save A", {}, 220);
-    QComboBox* b_ = combo_box("Save B", {}, 220);
+    /// A, if it is not among the candidates.
+    CheckpointName outside_a_;
+    SaveChooser* a_ = new SaveChooser(*session_, "Save A");
+    SaveChooser* b_ = new SaveChooser(*session_, "Save B");
 };
 
 }  // namespace ckptscope::ui
