@@ -19,7 +19,7 @@ TEST_F(ChoosingASave, SavesAreGroupedByRunMarkedAndSearched) {
     go_to_tab("Compare");
     click(find("Save A"), QPoint(10, 10));
     EXPECT_THAT(rows("Saves to choose from", 2),
-                testing::ElementsAre(session.item()->title + " | ", "Step 10 | ", "Step 20 | last clean",
+                testing::ElementsAre(session.item()->title + " | ", "Step 10 | ", "Step 20 | last good",
                                      "Step 30 | NaN", session.items().front()->title + " | ", "Step 10 | ",
                                      "Step 20 | ", "Step 30 | ", "Another checkpoint… | "));
     click_row("Saves to choose from", "Step 10");
@@ -27,7 +27,7 @@ TEST_F(ChoosingASave, SavesAreGroupedByRunMarkedAndSearched) {
     choose_save("Save A", "model-20");
     EXPECT_EQ(side_a(), run / "model-20");
     EXPECT_THAT(find<QComboBox>("Save A").currentText().toStdString(), testing::EndsWith(", step 20"));
-    choose_save("Save B", "clean");
+    choose_save("Save B", "good");
     EXPECT_EQ(label("Open save"), "checkpoint-20");
 }
 

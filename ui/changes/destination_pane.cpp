@@ -31,7 +31,10 @@ std::string suggested_path(const Session& session, const CheckpointName& base) {
 }  // namespace
 
 DestinationPane::DestinationPane(Session& session, const CheckpointName& base, Destination::Kind preferred)
-    : session_(&session), base_path_(base.path), suggestion_(suggested_path(session, base)), folder_(folder_button(path_)) {
+    : session_(&session),
+      base_path_(base.path),
+      suggestion_(suggested_path(session, base)),
+      folder_(folder_button(path_)) {
     QWidget* row = titled_row(heading("Save as"), {place_, unit_, step_, remark_, path_, folder_});
     auto* line = qobject_cast<QBoxLayout*>(row->layout());
     line->setStretchFactor(remark_, 1);
@@ -77,7 +80,9 @@ void DestinationPane::add_run_options(OptionRows& rows) {
                   .remedies = {Remedy::KeepCounter},
                   .applies = is_into},
                  {caption("Keep the last"), keep_last_, caption("saves    "), keeps_counter_, kStretch});
-    const auto follow_run = [this] { keeps_counter_->setVisible(has_a_counter() || keeps_counter_->isChecked()); };
+    const auto follow_run = [this] {
+        keeps_counter_->setVisible(has_a_counter() || keeps_counter_->isChecked());
+    };
     follow_run();
     connect(place_, &QComboBox::currentIndexChanged, this, follow_run);
     connect(keeps_counter_, &QCheckBox::toggled, this, &DestinationPane::changed);
@@ -99,8 +104,8 @@ void DestinationPane::add_run_options(OptionRows& rows) {
 }
 
 bool DestinationPane::has_a_counter() const {
-    return chosen().run &&
-           std::ranges::any_of(chosen().run->saves, [](const Save& save) { return save.stored_step.has_value(); });
+    return chosen().run && std::ranges::any_of(chosen().run->saves,
+                                               [](const Save& save) { return save.stored_step.has_value(); });
 }
 
 bool DestinationPane::offers(const RunOption& option) const {
@@ -145,8 +150,8 @@ void DestinationPane::show_preview(const Preview& preview) {
     if (chosen().run) {
         const PlanSummary* plan = preview.plans.empty() ? nullptr : preview.plans.data();
         remark_->set_text(qstr(plan != nullptr ? plan->written : chosen().run->folder));
-        if (plan != nullptr && plan->step && step_->text().isEmpty()) {
-            step_->setPlaceholderText(qstr(*plan->step));
+        if (plan != nullptr && plan->written_step && step_->text().isEmpty()) {
+            step_->setPlaceholderText(qstr(*plan->written_step));
         }
     }
     // The folder beside a read-only run is often read-only too.

@@ -7,8 +7,8 @@
 #include "core/base/path.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/tensor/float_rounding.h"
-#include "ui/widgets/save_chooser.h"
 #include "ui/style/text.h"
+#include "ui/widgets/save_chooser.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -176,8 +176,10 @@ void DraftOptions::add_adapter(OptionRows& rows, bool is_offered) {
     // An open adapter that has been given a base model is not the user's to change here.
     const auto is_own = [this, opened = draft_->base.path] { return draft_->base.path == opened; };
     rows.add_row({.title = "LoRA adapter",
-                  .applies = [this, is_offered, is_own] { return is_offered && is_own() && base_ && base_->format.framework.starts_with("PyTorch") &&
-                                 !is_base_an_adapter();
+                  .applies =
+                      [this, is_offered, is_own] {
+                          return is_offered && is_own() && base_ &&
+                                 base_->format.framework.starts_with("PyTorch") && !is_base_an_adapter();
                       },
                   .is_set = [this, is_own] { return is_own() && draft_->adapter; }},
                  {adapter, none, kStretch});

@@ -2,7 +2,6 @@
 
 #include <QEvent>
 #include <QPainter>
-#include <QRegularExpression>
 
 #include <algorithm>
 
@@ -30,17 +29,6 @@ protected:
         draw_icon(painter, QPointF(px(14), px(14)), Icon::Warning, Tone::Warning);
     }
 };
-
-/// A line stands for one file, unless its remark starts with their number.
-std::uint64_t count_files(const PlanSummary& plan) {
-    static const QRegularExpression several(R"(^([\d,]+) files\b)");
-    std::uint64_t count = 0;
-    for (const StepLine& line : plan.lines) {
-        count += std::max<std::uint64_t>(
-            1, several.match(qstr(line.remark)).captured(1).remove(',').toULongLong());
-    }
-    return count;
-}
 
 void set_lines(QLabel& label, const QStringList& lines) {
     label.setText(wrappable(lines.join('\n')));
@@ -137,7 +125,9 @@ void PlanCard::show_plan(const PlanSummary& plan, const PlanDescription& descrip
         warnings << uncovered(part->warnings);
         notes << uncovered(part->notes);
         space << uncovered({part->space_text});
-        files += count_files(*part);
+        for (const StepLine& line : part->lines) {
+            files += line.files;
+        }
     }
     for (const QString& text : warnings) {
         auto* warning = new PlanWarning(text);

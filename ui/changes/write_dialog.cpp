@@ -172,7 +172,7 @@ void WriteDialog::describe_destination(const PlanSummary& plan, PlanDescription&
     std::erase_if(rest.notes, [&](const std::string& note) {
         // For a run's next save, the counter and how to resume matter most. The rest stays folded.
         const bool is_lesser =
-            plan.step && note != plan.advice && note.find("to match the name") == std::string::npos;
+            plan.written_step && note != plan.advice && note.find("to match the name") == std::string::npos;
         return is_lesser || std::ranges::count(description.covered, note) > 0;
     });
     const PlanDescription general = describe_plan(rest);

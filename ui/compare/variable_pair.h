@@ -8,7 +8,7 @@ namespace ckptscope::ui {
 
 /// 'A' or 'B', if that side is a LoRA adapter, which the comparison has merged into the other side.
 inline std::optional<char> merged_side(const Comparison& comparison) {
-    const auto is_merged = [](const CheckpointPtr& side) { return side->name.ends_with(" (merged)"); };
+    const auto is_merged = [](const CheckpointPtr& side) { return !side->computed_with.empty(); };
     if (is_merged(comparison.a) == is_merged(comparison.b)) {
         return std::nullopt;
     }

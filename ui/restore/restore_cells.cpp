@@ -94,7 +94,8 @@ Cell restored_verdict_cell(const RestoreChoices& choices, Restorables::Item item
         return {.text = "The draft leaves it out", .tone = Tone::Muted, .icon = Icon::Ring};
     }
     if (matches.empty()) {
-        return {.text = choices.is_judged() ? "It goes with its variable" : "Not checked yet", .tone = Tone::Muted};
+        return {.text = choices.is_judged() ? "It goes with its variable" : "Not checked yet",
+                .tone = Tone::Muted};
     }
     if (const Match* refused = refusal_of(choices, item)) {
         return {.text = refused->slot.empty() ? capitalised(qstr(refused->remark))

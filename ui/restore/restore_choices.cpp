@@ -189,13 +189,6 @@ void RestoreChoices::follow_vocabulary(const Items& items) {
             assign(item, states_[item].matched);
         }
     }
-    // The backend takes a pick's variables as an answer only if all of them have the vocabulary's size.
-    for (const Item item : picked()) {
-        const std::span<const Match> own = matches(item);
-        if (goes_by_vocabulary(item) && !own.empty() && !own[0].words && !own[0].is_refused()) {
-            assign(item, number_of({.source = pick(item)->source}));
-        }
-    }
     announce_edit();
 }
 

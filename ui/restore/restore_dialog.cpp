@@ -130,8 +130,8 @@ void RestoreDialog::show_preview(const Preview& preview) {
     }
     if (preview.plans.empty()) {
         set_verb("Restore");
-    } else if (const PlanSummary& plan = preview.plans[0]; plan.step) {
-        set_verb(qformat("Restore as %1 %2", destination().unit(), *plan.step));
+    } else if (const PlanSummary& plan = preview.plans[0]; plan.written_step) {
+        set_verb(qformat("Restore as %1 %2", destination().unit(), *plan.written_step));
     } else {
         set_verb(destination().kind() == Destination::Kind::InPlace ? "Restore in place"
                                                                     : "Restore as " + written_name(plan));

@@ -30,7 +30,8 @@ public:
 
 protected:
     void keyPressEvent(QKeyEvent* event) override {
-        event->key() == Qt::Key_Down || event->key() == Qt::Key_Up ? showPopup() : QComboBox::keyPressEvent(event);
+        event->key() == Qt::Key_Down || event->key() == Qt::Key_Up ? showPopup()
+                                                                   : QComboBox::keyPressEvent(event);
     }
 
 private:
@@ -151,9 +152,9 @@ RestoreTable::RestoreTable(Session& session, RestoreChoices& choices, const std:
       rows_(dynamic_cast<Model*>(model())),
       from_(new SaveChooser(session, "From")),
       rows_box_(named("Rows", new MenuComboBox([this](const QPoint& at) {
-          rows_menu_->fill_for(selected_items());
-          rows_menu_->popup(at);
-      }))),
+                          rows_menu_->fill_for(selected_items());
+                          rows_menu_->popup(at);
+                      }))),
       rows_menu_(new RowsMenu(session, choices, this)) {
     rows_->setParent(this);
     setItemDelegate(new Delegate(rows_));
@@ -285,7 +286,8 @@ void RestoreTable::share_width() {
         int most = px(80);
         for (int row = 0; row < std::min(rows_->rowCount({}), kMostMeasured); ++row) {
             const Cell cell = rows_->cell(rows_->index(row, column));
-            most = std::max(most, text_width(cell.text.left(200), style) + text_width(cell.note, kLabelStyle));
+            most =
+                std::max(most, text_width(cell.text.left(200), style) + text_width(cell.note, kLabelStyle));
         }
         return most + px(44);
     };

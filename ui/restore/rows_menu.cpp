@@ -9,7 +9,8 @@ RowsMenu::RowsMenu(Session& session, RestoreChoices& choices, QWidget* parent)
     : QMenu(parent), session_(&session), choices_(&choices) {
     setFont(font_of(Type::Figure));
     connect(&choices, &RestoreChoices::changed, this, [this] {
-        if (std::ranges::any_of(items_, [this](Restorables::Item item) { return choices_->pick(item) == nullptr; })) {
+        if (std::ranges::any_of(items_,
+                                [this](Restorables::Item item) { return choices_->pick(item) == nullptr; })) {
             close();
         }
     });

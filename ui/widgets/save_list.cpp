@@ -34,9 +34,7 @@ public:
 
     SaveStatus status(const Save& save) const {
         SaveStatus status = SaveStatus::of(save, diagnosis_.get());
-        if (status.icon == Icon::Check) {
-            status.word = "last clean";
-        } else if (status.tone == Tone::Muted && save.has_not_finite) {
+        if (status.tone == Tone::Muted && save.has_not_finite) {
             status = {.word = "NaN", .icon = Icon::NotFinite, .tone = Tone::NotFinite};
         } else if (status.tone == Tone::Muted && save.keep_reason.find("best") != std::string::npos) {
             status = {.word = "best", .tone = Tone::Plain, .reason = qstr(save.keep_reason)};

@@ -15,7 +15,7 @@ class Session;
 struct SaveTitle {
     /// Examples: "Step 8,000", or "ctr-ranker-v1, step 50,000" for a save of another run
     QString text;
-    /// Examples: "last clean", "NaN"
+    /// Examples: "last good", "NaN"
     QString note;
 };
 

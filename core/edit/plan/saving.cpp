@@ -80,7 +80,7 @@ public:
         const std::string name = policy.name_save(run, *base_, step, destination_->options);
         require_free(name);
         plan.title += " as " + name;
-        plan.step = step;
+        plan.written_step = step;
         const bool is_set = policy.numbers_by_counter() && !destination_->keeps_counter &&
                             set_counters(*target_, request_.resolved, step, plan, *job_);
         const Save save = files_.write(next_save(name, step), run.representative(), true);

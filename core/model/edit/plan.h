@@ -108,7 +108,7 @@ struct PlanHeader : Remarks {
     /// The path that opens the checkpoint that it writes.
     std::string written;
     /// The step of that checkpoint, if it is a run's next save.
-    std::optional<std::uint64_t> step;
+    std::optional<std::uint64_t> written_step;
     /// The save that the framework resumes from, before and after.
     std::optional<std::string> resumed_before;
     std::optional<std::string> resumed_after;

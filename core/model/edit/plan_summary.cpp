@@ -69,7 +69,6 @@ std::string space_text_of(const Plan& plan) {
 
 std::vector<StepLine> lines_of(const Plan& plan) {
     std::vector<StepLine> lines;
-    std::vector<std::uint64_t> file_counts;
     std::map<std::pair<Step::Action, std::string>, std::size_t> places;
     for (const Step& step : plan.steps) {
         std::string pattern = without_shard_number(step.name);
@@ -77,18 +76,16 @@ std::vector<StepLine> lines_of(const Plan& plan) {
         if (is_new || step.action == Step::Action::Point) {
             place->second = lines.size();
             lines.push_back({.verb = verb_of(step), .name = step.name, .remark = step.reason});
-            file_counts.push_back(0);
         } else {
             lines[place->second].name = std::move(pattern);
         }
         lines[place->second].bytes += step.bytes;
-        file_counts[place->second] += std::max<std::uint64_t>({1, files_written(step), step.stamp.files});
+        lines[place->second].files += std::max<std::uint64_t>({1, files_written(step), step.stamp.files});
     }
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-        std::string& remark = lines[index].remark;
-        if (file_counts[index] > 1) {
-            remark = fmt::format("{}{}{}", count_of(file_counts[index], "file"), remark.empty() ? "" : ", ",
-                                 remark);
+    for (StepLine& line : lines) {
+        std::string& remark = line.remark;
+        if (line.files > 1) {
+            remark = fmt::format("{}{}{}", count_of(line.files, "file"), remark.empty() ? "" : ", ", remark);
         }
     }
     return lines;

@@ -12,6 +12,7 @@ struct StepLine {
     std::string name;
     std::string remark;
     std::uint64_t bytes = 0;
+    std::uint64_t files = 0;
 };
 
 /// What the user is shown of a plan. It is plain values, while a plan also holds the code that writes its

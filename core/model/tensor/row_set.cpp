@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <re2/re2.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <cmath>
@@ -132,6 +133,8 @@ RowSet::RowSet(std::deque<std::int64_t> singles, std::vector<Range> ranges) : si
     std::ranges::sort(singles_);
     singles_.erase(std::ranges::unique(singles_).begin(), singles_.end());
     std::erase_if(singles_, [this](std::int64_t row) { return is_in_a_range(row); });
+    filter_.resize((16 * singles_.size()) + 1);
+    std::ranges::for_each(singles_, [this](std::int64_t row) { filter_[hash_of(row)] = true; });
 }
 
 RowSet RowSet::parse(std::string_view text) {
@@ -170,8 +173,12 @@ bool RowSet::is_in_a_range(std::int64_t row) const {
     return range != ranges_.end() && range->first <= row;
 }
 
+std::size_t RowSet::hash_of(std::int64_t row) const {
+    return XXH3_64bits(&row, sizeof(row)) % filter_.size();
+}
+
 bool RowSet::contains(std::int64_t row) const {
-    return is_in_a_range(row) || std::ranges::binary_search(singles_, row);
+    return is_in_a_range(row) || (filter_[hash_of(row)] && std::ranges::binary_search(singles_, row));
 }
 
 std::uint64_t RowSet::size() const {

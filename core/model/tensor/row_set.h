@@ -7,7 +7,7 @@
 
 namespace ckptscope {
 
-/// Row numbers, ids or keys. It takes 8 bytes for each one that is not part of a range.
+/// Row numbers, ids or keys. It takes about 10 bytes for each one that is not part of a range.
 class RowSet {
 public:
     /// Both ends are included.
@@ -32,10 +32,13 @@ public:
 
 private:
     bool is_in_a_range(std::int64_t row) const;
+    std::size_t hash_of(std::int64_t row) const;
 
     /// Both ascend, and no row is in them twice.
     std::deque<std::int64_t> singles_;
     std::vector<Range> ranges_;
+    /// A Bloom filter of the singles. Most rows are not in the set, and a search of millions is slow.
+    std::vector<bool> filter_ = {false};
 };
 
 }  // namespace ckptscope
