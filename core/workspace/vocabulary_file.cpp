@@ -1,6 +1,7 @@
 #include "core/workspace/vocabulary_file.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <unordered_set>
 
@@ -84,11 +85,14 @@ private:
 };
 
 WordList words_by_line(std::string_view text) {
-    text = text.substr(0, text.find_last_not_of('\n') + 1);
+    // Editors leave blank lines at the end, and spaces after a word. But among characters, a space is a word.
+    static const RE2 of_characters(R"((?m)^(?:.\n){8})");
+    const bool may_end_in_a_space =
+        RE2::PartialMatch(text.substr(text.size() - std::min(text.size(), 64UL)), of_characters);
+    text = text.substr(0, text.find_last_not_of(may_end_in_a_space ? "\n" : "\n \t") + 1);
     WordList words;
     words.reserve(static_cast<std::size_t>(std::ranges::count(text, '\n')) + 1, text.size());
     for (const auto range : std::views::split(text, '\n')) {
-        // Editors leave spaces after a word, but in a vocabulary of characters a space is a word too.
         const std::string_view line(range.begin(), range.end());
         words.push_back(trimmed(line).empty() ? line : line.substr(0, line.find_last_not_of(" \t") + 1));
     }

@@ -214,13 +214,20 @@ TEST_F(RestoringWords, AFileReadsTheSameHoweverItWasSaved) {
     using namespace std::string_literals;
     for (const std::string& text : {"\xEF\xBB\xBF"
                                     "c\r\nx\r\na"s,
-                                    "c \nx\t\na\n\n\n"s, "c\rx\ra\r"s,
+                                    "c \nx\t\na\n  \n\n"s, "c\rx\ra\r"s,
                                     "\xFF\xFE"
                                     "c\0\r\0\n\0x\0\r\0\n\0a\0"s}) {
         new_words = text;
         change(by_words({own}, {known}));
         EXPECT_THAT(values(result, "emb"), ElementsAre(-3, 2, -1));
     }
+}
+
+TEST_F(RestoringWords, AmongCharactersASpaceIsAWord) {
+    old_words = " \na\nb\nc\nd\ne\nf\ng\né\n";
+    new_words = "a\nb\nc\nd\ne\nf\ng\né\n \n";
+    change(by_words({{"emb", {9}, std::vector<float>(9)}}, {{"emb", {9}, counting(9)}}));
+    EXPECT_THAT(values(result, "emb"), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 0));
 }
 
 TEST_F(RestoringWords, ARepeatedWordOrAWrongLengthIsNamed) {

@@ -150,7 +150,6 @@ void TickTree::open_scopes() {
     const bool is_filtered = !search().isEmpty() || show_->current() != All;
     if (model_->tally({}).shown <= (is_filtered ? kShortResult : kShortList)) {
         tree_->expandAll();
-        return;
     }
     for (QModelIndex only; model_->rowCount(only) == 1;) {
         only = model_->index(0, 0, only);
@@ -163,7 +162,7 @@ void TickTree::open_scopes() {
             tree_->expand(above);
         }
     }
-    if (!first.empty()) {
+    if (!first.empty() && !is_filtered) {
         tree_->scrollTo(model_->index_of(first[0]));
     }
 }
