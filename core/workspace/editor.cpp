@@ -204,6 +204,7 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
             with_vocabularies_followed(std::move(written), inputs),
             [&](const Checkpoint& save) { return workspace_.neighbour_of(save, job); }, job);
         proposal.draft = join_tables(with_all_dropped(std::move(written)));
+        require_same_words(workspace_.storage(), proposal.draft, *row_cache_, job.quiet());
         match(proposal, inputs, destination.keep_last || !destination.options.empty(), remarks, job);
         proposal.plan =
             plan_saving(proposal, {.format = format, .remarks = std::move(remarks)}, destination, job);

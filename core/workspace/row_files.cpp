@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/limits.h"
+#include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "core/io/local_storage.h"
 #include "core/workspace/vocabulary_file.h"
@@ -46,11 +47,18 @@ void add_carried_vocabularies(const Storage& storage, const Checkpoint& base, co
         return read_bytes(Extent::whole(file), limits::kMetadataBytes, job.link());
     };
     try {
-        // Each save of a run has a copy of the tokenizer, and comparing is much quicker than parsing.
-        if (!*cache.get(RowCache::key_for("equal", files),
-                        [&] { return bytes_in(files[0]) == bytes_in(files[1]); })) {
-            std::tie(inputs.from, inputs.to) = std::pair(cached_vocabulary(storage, files[0], cache, job),
-                                                         cached_vocabulary(storage, files[1], cache, job));
+        // Each save of a run has a copy of the tokenizer, and comparing is much quicker than parsing. The
+        // other kinds of vocabulary may have added tokens in a second file.
+        if (base_name(to) == "tokenizer.json" && *cache.get(RowCache::key_for("equal", files), [&] {
+                return bytes_in(files[0]) == bytes_in(files[1]);
+            })) {
+            return;
+        }
+        const VocabularyPtr old_words = cached_vocabulary(storage, files[0], cache, job);
+        const VocabularyPtr new_words = cached_vocabulary(storage, files[1], cache, job);
+        if (old_words->words != new_words->words) {
+            inputs.from = old_words;
+            inputs.to = new_words;
         }
     } catch (const Error&) {
         // Ignored: a file of such a name need not be a vocabulary.
@@ -58,6 +66,25 @@ void add_carried_vocabularies(const Storage& storage, const Checkpoint& base, co
 }
 
 }  // namespace
+
+void require_same_words(const Storage& storage, const OpenDraft& draft, RowCache& cache, JobContext& job) {
+    for (const CheckpointPtr& other : draft.averaged) {
+        RowInputs carried;
+        add_carried_vocabularies(storage, *draft.base, *other, carried, cache, job);
+        const auto table = std::ranges::find_if(draft.base->variables, [&](const Variable& variable) {
+            return carried.to && carried.to->fits(variable) && !draft.dropped.contains(variable.name);
+        });
+        if (table != draft.base->variables.end()) {
+            throw bad_request_for(
+                carried.from->path,
+                fmt::format("this vocabulary is not that of {}, so a mean would mix the rows of "
+                            "different words",
+                            draft.base->name),
+                "First restore that save into a copy of this one, by vocabulary.")
+                .in_variable(table->name);
+        }
+    }
+}
 
 RowInputs read_row_inputs(const Storage& storage, const Checkpoint& base, const OpenRestoration& restoration,
                           RowCache& cache, JobContext& job) {

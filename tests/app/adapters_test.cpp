@@ -82,6 +82,13 @@ TEST_F(Adapters, WhatDoesNotFitIsRefusedWithItsCause) {
                 HasSubstr("this is an adapter"));
 }
 
+TEST_F(Adapters, ASumThatOverflowsIsNotWritten) {
+    change({"save", run / "base", "--cast", "float16", "--out", run / "half"});
+    write_adapter(R"("r": 1, "lora_alpha": 3000)");
+    EXPECT_THAT(refusal({"save", run / "half", "--adapter", run / "lora", "--out", out / "merged"}),
+                HasSubstr("which overflows float16"));
+}
+
 TEST_F(Adapters, ANewHeadIsComparedButNotMerged) {
     tensors.push_back({"base_model.model.score.weight", {1, 2}, {1, 2}});
     write_adapter(R"("r": 1, "modules_to_save": ["score"])");

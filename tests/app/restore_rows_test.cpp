@@ -347,9 +347,15 @@ TEST_F(RestoringWords, SavesThatCarryOtherWordsAreNotRestoredByPosition) {
                                   {"--match", "emb", "--vocab-from", run / "new/vocab.txt", "--vocab-to",
                                    run / "old/vocab.txt"})),
                 HasSubstr("swapped"));
+    EXPECT_THAT(refusal({"save", base, "--average-with", source, "--out", out / "mean"}),
+                HasSubstr("a mean would mix the rows of different words"));
     change(restoring(base, source, {"--match", "gain"}));
     change(restoring(base, source, {"--match", "emb", "--rows", "0"}));
     EXPECT_THAT(values(result, "emb"), ElementsAre(-1, 2, 3));
+
+    const std::string twin = model("twin", own, "a\nb\nc\n");
+    run.write("twin/added_tokens.json", R"({"<eos>": 2})");
+    EXPECT_THAT(refusal(restoring(twin, source, {"--match", "emb"})), HasSubstr("id 2 is \"<eos>\""));
 
     const std::string grown = model("grown", {"emb", {4, 1}, {1, 2, 3, 4}}, "a\r\nb\r\nc\r\nd");
     change(restoring(grown, source, {"--match", "emb", "--overlap"}));

@@ -88,17 +88,6 @@ protected:
         return texts;
     }
 
-    /// Chooses from a drop-down list with the keys.
-    void choose(const QString& list, const QString& item) {
-        auto& box = find<QComboBox>(list);
-        box.setFocus();
-        key(Qt::Key_Home);
-        for (int tries = 0; tries < box.count() && box.currentText() != item; ++tries) {
-            key(Qt::Key_Down);
-        }
-        ASSERT_EQ(box.currentText(), item);
-    }
-
     void add_curve(const QString& title) {
         press("Add a curve…");
         pick(title);

@@ -1,5 +1,7 @@
 #include "core/analysis/adapters/lora_source.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <mutex>
 
@@ -112,6 +114,18 @@ private:
     Box window_ = Box::whole({0, 0});
 };
 
+void require_in_range(std::span<const double> sums, DType dtype) {
+    double largest = 0;
+    for (const double sum : sums) {
+        largest = std::isfinite(sum) ? std::max(largest, std::abs(sum)) : largest;
+    }
+    if (overflows(dtype, largest)) {
+        throw bad_request(
+            fmt::format("with the adapter it reaches {:.6g}, which overflows {}", largest, name_of(dtype)),
+            "First save a copy of the base that is cast to bfloat16 or float32.");
+    }
+}
+
 class SumReader final : public ElementReader {
 public:
     SumReader(const LoraSum& sum, std::span<const double> stretches, ReadContext& context)
@@ -122,6 +136,9 @@ public:
             const Box block = adder_.add(first + done, count - done);
             for (std::size_t index = 0; !stretches_.empty() && index < adder_.sums.size(); ++index) {
                 adder_.sums[index] *= stretches_[adder_.output_of(block, index)];
+            }
+            if (has_narrow_range(out.dtype())) {
+                require_in_range(adder_.sums, out.dtype());
             }
             narrow(adder_.sums, out, at + done);
         }

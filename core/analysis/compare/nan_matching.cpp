@@ -13,8 +13,10 @@ using RowMarks = std::vector<bool>;
 void mark_faulty_rows(const Variable& variable, RowMarks& marks, JobContext& job) {
     if (kind_of(variable.dtype) == DTypeKind::Float && !variable.shape.empty() &&
         variable.shape[0] == marks.size()) {
-        const RowMarks rows = not_finite_rows(variable, job);
-        std::transform(rows.begin(), rows.end(), marks.begin(), marks.begin(), std::logical_or());
+        for (std::size_t row = 0; const bool is_faulty : not_finite_rows(variable, job)) {
+            marks[row] = marks[row] || is_faulty;
+            ++row;
+        }
     }
 }
 

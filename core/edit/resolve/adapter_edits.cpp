@@ -61,7 +61,7 @@ void merge_adapter(const OpenDraft& draft, bool force, ResolvedEdit& resolved, c
     }
     const Checkpoint& adapter = main_part(**draft.adapter);
     Merge merge = merge_of(main_part(*draft.base), adapter);
-    if (merge.obstacle && !(force && merge.obstacle->kind() == Error::Kind::NeedsForce)) {
+    if (merge.obstacle && (!force || merge.obstacle->kind() != Error::Kind::NeedsForce)) {
         merge.obstacle->raise();
     }
     if (!draft.base->unplaced_masters.empty() && !draft.strips_optimizer) {

@@ -135,7 +135,7 @@ void RowFamily::take(const TakenRows& rows, JobContext& job) const {
     }
 }
 
-void RowFamily::take_dense(Match& match, const Layout& layout, const TakenRows& rows) const {
+Transfer RowFamily::transfer_for(const Match& match, const Layout& layout, const TakenRows& rows) const {
     const auto [weight, its_source] = weights();
     const std::size_t axis = layout.axis;
     Transfer transfer{.from = layout.target,
@@ -152,8 +152,10 @@ void RowFamily::take_dense(Match& match, const Layout& layout, const TakenRows& 
         };
     } else {
         const bool is_flat = target_of(match).shape != layout.target.shape;
-        transfer.from = is_flat ? reshaped(source_of(match), its_source.shape) : source_of(match);
-        transfer.from = &match == &head() ? its_source : transfer.from;
+        transfer.from = &match == &head() ? its_source : source_of(match);
+        if (is_flat && transfer.from.shape != its_source.shape) {
+            transfer.from = reshaped(transfer.from, its_source.shape);
+        }
         if (transfer.from.shape.size() != transfer.shape.size()) {
             throw slot_refusal(target_of(match), "this slot has another shape in the source");
         }
@@ -174,8 +176,12 @@ void RowFamily::take_dense(Match& match, const Layout& layout, const TakenRows& 
                                      ? transfer.dealing
                                      : partition_strategy_of(its_source, draft_->ids);
     }
+    return transfer;
+}
+
+void RowFamily::take_dense(Match& match, const Layout& layout, const TakenRows& rows) const {
     Variable result = target_of(match);
-    const auto shared = std::make_shared<const Transfer>(std::move(transfer));
+    const auto shared = std::make_shared<const Transfer>(transfer_for(match, layout, rows));
     for (std::size_t index = 0; Piece& piece : result.pieces) {
         piece = {.box = piece.box, .source = transfer_source(shared, layout.target.pieces[index++].box)};
     }
@@ -185,7 +191,8 @@ void RowFamily::take_dense(Match& match, const Layout& layout, const TakenRows& 
     match.remark = &match != &head() || !rows.are_in_place
                        ? ""
                        : fmt::format("replaces {} of {}", grouped(rows.count),
-                                     count_of(weight.shape[axis], weight.shape_is_known ? "row" : "value"));
+                                     count_of(layout.target.shape[layout.axis],
+                                              layout.target.shape_is_known ? "row" : "value"));
 }
 
 void RowFamily::take_keyed(Match& match, const TakenRows& rows, JobContext& job) const {

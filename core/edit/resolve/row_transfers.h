@@ -59,6 +59,7 @@ public:
     void take(const TakenRows& rows, JobContext& job) const;
 
 private:
+    Transfer transfer_for(const Match& match, const Layout& layout, const TakenRows& rows) const;
     void take_dense(Match& match, const Layout& layout, const TakenRows& rows) const;
     void take_keyed(Match& match, const TakenRows& rows, JobContext& job) const;
 
