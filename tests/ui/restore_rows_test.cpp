@@ -68,9 +68,10 @@ TEST_F(RestoreRows, ARepairOfNaNRowsOpensReadyEvenForASaveThatIsNotShown) {
     write_table(1, {1, 1}, {2, 2});
     write_table(2, {3, NAN}, {4, 4});
     open(folder / "model-1");
-    session.changes().ask_to_restore(
-        {folder / "model-2", "model-2"},
-        {.source = {folder / "model-1", "model-1"}, .targets = {"table"}, .rows = {.kind = RowChoice::Kind::NotFinite}});
+    session.changes().ask_to_restore({folder / "model-2", "model-2"},
+                                     {.source = {folder / "model-1", "model-1"},
+                                      .targets = {"table"},
+                                      .rows = {.kind = RowChoice::Kind::NotFinite}});
     settle();
     EXPECT_TRUE(can_press("With NaN 1"));
     EXPECT_THAT(restored(3), ElementsAre(HasSubstr("| Only the 1 NaN row")));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/changes/plan_description.h"
 #include "core/backend/changes.h"
+#include "ui/changes/plan_description.h"
 
 namespace ckptscope::ui {
 
