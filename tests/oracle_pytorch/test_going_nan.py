@@ -185,4 +185,4 @@ class GoingNaN(OracleTest):
                     changed = [
                         order[key] for key in new if not new[key]["exp_avg"].equal(old[key]["exp_avg"])
                     ]
-                    self.assertEqual(changed, [name])
+                    self.assertCountEqual(changed, {name, name.replace("lora_A", "lora_B")})

@@ -105,7 +105,8 @@ TEST_F(GroupedMap, RowsAreSorted) {
     choose("Sort", "Most unusual");
     EXPECT_THAT(map_rows().at(2), HasSubstr("× usual"));
     click(map(), map().point_of("model.layers.5.mlp.up_proj.weight", "checkpoint-200"));
-    choose("Sort", "Save 200");
+    choose("Sort", "Chosen save");
+    EXPECT_EQ(find<QComboBox>("Sort").currentText(), "Save 200");
     EXPECT_EQ(map_rows().front(), "lm_head");
 }
 
