@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 import tensorflow as tf
-from support import OracleTest, an_hour_ago, tf1
+from support import OracleTest, an_hour_ago, arrays, tf1
 from trainers import V1, V2
 
 STRATEGIES = ("mod", "div")
@@ -122,3 +122,23 @@ class Rows(OracleTest):
                         if word in old:
                             table[row], head[row] = known[old.index(word)], known_head[old.index(word)]
                     np.testing.assert_equal(self.resumed(run, len(new), 4, strategy), [table, head])
+
+    def test_a_partitioned_output_layer_is_not_given_the_tables_strategy_unasked(self):
+        files = self.folder()
+        for name, words in (("old", "abcde"), ("new", "edcba")):
+            (files / f"{name}.txt").write_text("\n".join(words))
+            with an_hour_ago(files), tf.Graph().as_default(), tf1.Session() as session:
+                for variable in ("table", "softmax/weights"):
+                    tf1.get_variable(variable, [5, 3], partitioner=tf1.fixed_size_partitioner(2))
+                session.run(tf1.global_variables_initializer())
+                tf1.train.Saver().save(session, str(files / name), write_state=False)
+        choice = ["--vocab-from", files / "old.txt", "--vocab-to", files / "new.txt"]
+        restore = ["restore", files / "new", "--from", files / "old", *choice]
+        table = [*restore, "--match", "table", "--ids", "mod"]
+        self.assertIn("the table's partition strategy", self.refusal(*table, "--out", files / "refused"))
+        restore[1] = self.written(*table, "--exclude", "softmax/weights")
+        both = self.written(*restore, "--match", "softmax/weights", "--exclude", "table", "--ids", "div")
+        old, new = arrays(files / "old"), arrays(both)
+        np.testing.assert_equal(new["softmax/weights"], old["softmax/weights"][::-1])
+        by_id = [0, 3, 1, 4, 2]
+        np.testing.assert_equal(new["table"][by_id], old["table"][by_id][::-1])

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "core/edit/resolve/matching.h"
+#include "core/edit/resolve/partitioning.h"
 #include "core/edit/resolve/restoring.h"
 #include "core/model/checkpoint/tied_weights.h"
 
@@ -80,7 +81,7 @@ public:
             return inputs_->axes.contains(pair.target.name) || pair.role() == WordRole::Unrelated;
         });
         if (are_of_an_output_layer(sized, *table)) {
-            std::ranges::for_each(sized, std::bind_front(&AxisFinder::settle, this));
+            std::ranges::for_each(sized, std::bind_front(&AxisFinder::follow, this));
             return;
         }
         for (const Counterparts& pair : sized) {
@@ -152,6 +153,18 @@ private:
             pair.target.display_name().ends_with("kernel") || base_->format.framework.starts_with("Paddle");
         pair.axis = has_outputs_last && pair.role() != WordRole::Embedding ? axes.back() : axes.front();
         sized.push_back(std::move(pair));
+    }
+
+    /// A sampled softmax is often partitioned by div beside a table by mod, and the user has spoken only of
+    /// the table.
+    void follow(const Counterparts& pair) {
+        if (!pair.is_named && pair.axis == 0 &&
+            (is_partitioned_table(*base_, pair.target) ||
+             is_partitioned_table(*restoration_->source, pair.source))) {
+            inputs_->undecided.emplace(pair.target.name, pair.axis);
+        } else {
+            settle(pair);
+        }
     }
 
     void settle(const Counterparts& pair) {

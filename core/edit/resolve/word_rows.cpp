@@ -43,8 +43,12 @@ void follow_vocabulary(const RowFamily& family, const RowInputs& inputs, Remarks
     const Variable& target = family.target_of(head);
     const auto axis = inputs.axes.find(target.name);
     if (axis == inputs.axes.end() && inputs.undecided.contains(target.name)) {
+        const bool is_partitioned =
+            is_partitioned_table(*family.draft().base, target) ||
+            (head.source && is_partitioned_table(*family.restoration().source, family.source_of(head)));
         head.refuse(Match::Fit::Undecided,
-                    "it has the vocabulary's size, and may or may not be indexed by it",
+                    fmt::format("it has the vocabulary's size, and may or may not be indexed by it{}",
+                                is_partitioned ? " with the table's partition strategy" : ""),
                     Hint(Remedy::Match, "with its exact name makes it follow the words") +
                         Hint(Remedy::Exclude, "leaves it as it is"));
         return;
