@@ -7,58 +7,30 @@
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
-namespace {
-
-QString outcome_of(const PlanSummary& plan) {
-    QStringList sentences;
-    if (!plan.advice_repeats_title) {
-        sentences << qstr(plan.title) + ".";
-    }
-    if (plan.prerequisite) {
-        sentences << qformat("The archive is %1.", plan.prerequisite->written);
-    }
-    if (!plan.losses.empty()) {
-        sentences << qformat("The archive has lost all or part of %1.", count_of(plan.losses.size(), "file"));
-    }
-    if (!plan.advice.empty()) {
-        sentences << qstr(plan.advice);
-    }
-    if (const std::uint64_t aside = plan.bytes_of(Step::Action::SetAside); aside > 0) {
-        sentences << qformat("%1 is set aside, and not deleted.", byte_text(aside));
-    }
-    if (plan.is_permanent) {
-        sentences << qformat("%1 is freed.", byte_text(plan.bytes_freed));
-    }
-    return sentences.join(' ');
-}
-
-}  // namespace
 
 EditController::EditController(Session& session, QWidget* window)
     : QObject(window), session_(&session), window_(window) {
     connect(draft_status_, &QPushButton::clicked, this, &EditController::save_as);
-    connect(trash_status_, &QPushButton::clicked, this, [this] { watch(review_trash(*session_, window_)); });
+    connect(trash_status_, &QPushButton::clicked, this, [this] { review_trash(*session_, window_); });
 
     const Changes* changes = &session.changes();
     connect(changes, &Changes::writing_wanted, this,
-            [this](const Draft& draft) { watch(review_draft(*session_, draft, window_)); });
+            [this](const Draft& draft) { review_draft(*session_, draft, window_); });
     connect(changes, &Changes::removal_wanted, this,
-            [this](const std::string& path) { watch(review_removal(*session_, path, window_)); });
+            [this](const std::string& path) { review_removal(*session_, path, window_); });
     connect(changes, &Changes::archiving_wanted, this,
-            [this](const std::string& path) { watch(review_archiving(*session_, path, window_)); });
+            [this](const std::string& path) { review_archiving(*session_, path, window_); });
     connect(changes, &Changes::extraction_wanted, this,
-            [this](const std::string& path) { watch(review_extraction(*session_, path, window_)); });
+            [this](const std::string& path) { review_extraction(*session_, path, window_); });
     connect(changes, &Changes::resume_wanted, this,
-            [this](const std::string& path) { watch(review_resume(*session_, path, window_)); });
+            [this](const std::string& path) { review_resume(*session_, path, window_); });
     connect(changes, &Changes::pin_wanted, this,
-            [this](const std::string& path, bool on) { watch(review_pin(*session_, path, on, window_)); });
-    connect(changes, &Changes::undo_wanted, this,
-            [this](const std::string& folder, std::optional<std::uint64_t> change) {
-                watch(review_undo(*session_, folder, change, window_));
-            });
+            [this](const std::string& path, bool on) { review_pin(*session_, path, on, window_); });
+    connect(changes, &Changes::undo_wanted, this, [this](const std::vector<ChangeName>& names) {
+        review_undo(*session_, names.front().folder, names.front().number, window_);
+    });
     connect(changes, &Changes::save_pass_wanted, this,
-            [this](const std::string& graph) { watch(review_save_pass(*session_, graph, window_)); });
-    connect(changes, &Changes::recovery_wanted, this, &EditController::recover);
+            [this](const std::string& graph) { review_save_pass(*session_, graph, window_); });
     connect(changes, &Changes::draft_changed, this, &EditController::refresh);
     connect(changes, &Changes::highlight_changed, this, &EditController::refresh);
     connect(changes, &Changes::trash_changed, this, &EditController::refresh);
@@ -136,63 +108,23 @@ void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
     remove->setIconText("Delete…");
     add_action(
         menu, "Prun&e…", {}, [this] { return session_->can_change() && session_->run() != nullptr; },
-        [this] { watch(review_pruning(*session_, window_)); });
+        [this] { review_pruning(*session_, window_); });
     add_action(
         menu, "&Undo the last change…", {},
         [this, changes] {
             return !session_->is_read_only() && changes->trash() &&
                    changes->trash()->last_change() != nullptr;
         },
-        [changes] { Q_EMIT changes->undo_wanted(changes->trash()->folder, std::nullopt); });
+        [changes] { Q_EMIT changes->undo_wanted({{.folder = changes->trash()->folder}}); });
     add_action(
         menu, "Tra&sh…", {}, [this] { return session_->can_change(); },
-        [this] { watch(review_trash(*session_, window_)); });
+        [this] { review_trash(*session_, window_); });
     tools.addSeparator();
     tools.addAction(remove);
 }
 
 void EditController::save_as() {
-    watch(review_draft(*session_, session_->changes().draft_of(session_->document()->name()), window_));
-}
-
-void EditController::watch(PlanDialog* dialog) {
-    connect(dialog, &PlanDialog::committed, this, &EditController::take_outcome);
-    connect(dialog, &PlanDialog::commit_failed, session_, &Session::reload);
-}
-
-void EditController::take_outcome(const PlanSummary& plan) {
-    std::vector<Banner::Step> steps;
-    if (plan.kind == PlanSummary::Kind::Unrecorded) {
-        steps.push_back({"Open it", [this, path = plan.written] {
-                             outcome_->hide();
-                             session_->open(path);
-                         }});
-        if (session_->live_item_of(plan.written) != nullptr) {
-            steps.push_back({"Restore into the running job", [this, path = plan.written] {
-                                 outcome_->hide();
-                                 Q_EMIT session_->changes().live_restore_wanted(path);
-                             }});
-        }
-    } else if (!plan.is_permanent && !plan.undoes) {
-        steps.push_back({"Undo", [this, folder = plan.folder, number = plan.number] {
-                             Q_EMIT session_->changes().undo_wanted(folder, number);
-                         }});
-    }
-    outcome_->show_dismissible({Tone::Accent, "Done.", outcome_of(plan), std::move(steps)});
-    plan.kind == PlanSummary::Kind::Unrecorded ? session_->reload()
-                                               : session_->follow_change(plan.folder, plan.written);
-}
-
-void EditController::recover() {
-    recovering_.start(
-        "Recovering", session_->backend_call(&Backend::recover, session_->item()->path),
-        [this](const std::vector<std::string>& reports) {
-            const QString detail =
-                reports.empty() ? "No change was interrupted here." : qstr_list(reports).join(' ');
-            outcome_->show_dismissible({Tone::Accent, "Done.", detail});
-            session_->reload();
-        },
-        session_->reporter());
+    review_draft(*session_, session_->changes().draft_of(session_->document()->name()), window_);
 }
 
 void EditController::refresh() {

@@ -9,13 +9,12 @@
 
 namespace ckptscope::ui {
 
-/// The window's controls for changing checkpoints: the actions and their dialogs, the draft and trash items
-/// in the status bar, and the banner that offers Undo afterwards.
+/// The window's controls for changing checkpoints: the actions and their dialogs, and the draft and trash
+/// items in the status bar.
 class EditController : public QObject {
 public:
     EditController(Session& session, QWidget* window);
 
-    Banner* outcome() const { return outcome_; }
     QWidget* draft_status() const { return draft_status_; }
     QWidget* trash_status() const { return trash_status_; }
 
@@ -28,18 +27,13 @@ private:
     QAction* add_action(QMenu& menu, const QString& title, const QKeySequence& keys,
                         std::function<bool()> applies, const std::function<void()>& action);
     void save_as();
-    void watch(PlanDialog* dialog);
-    void take_outcome(const PlanSummary& plan);
-    void recover();
     void refresh();
 
     Session* session_;
     QWidget* window_;
-    Banner* outcome_ = named("Outcome", new Banner);
     QPushButton* draft_status_ = named("Draft", side_button({}, true));
     QPushButton* trash_status_ = named("Trash", side_button({}, true));
     std::vector<std::pair<QAction*, std::function<bool()>>> actions_;
-    JobSlot recovering_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

@@ -5,6 +5,7 @@
 #include <QScreen>
 
 #include "core/backend/command_text.h"
+#include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -223,7 +224,8 @@ void PlanDialog::commit() {
         },
         [this](const PlanSummary& plan) {
             accept();
-            Q_EMIT committed(plan);
+            Q_EMIT committed();
+            Q_EMIT session_->changes().committed({plan});
         },
         [this, set_busy](const Error& error) {
             set_busy(false);
@@ -232,7 +234,7 @@ void PlanDialog::commit() {
                 return;
             }
             take_preview({.refusal = error});
-            Q_EMIT commit_failed();
+            session_->reload();  // It may have left the run changed.
         });
 }
 

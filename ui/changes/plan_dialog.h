@@ -52,9 +52,7 @@ public:
 Q_SIGNALS:
     /// Emitted for each new plan or refusal.
     void previewed(const ckptscope::Preview& preview);
-    void committed(const ckptscope::PlanSummary& plan);
-    /// A commit has failed, and may have left the run changed.
-    void commit_failed();
+    void committed();
 
 protected:
     Session& session() const { return *session_; }

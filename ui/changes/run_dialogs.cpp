@@ -198,7 +198,7 @@ PlanDialog* review_trash(Session& session, QWidget* parent) {
         const std::uint64_t number =
             trash.changes.at(static_cast<std::size_t>(table->currentIndex().row())).number;
         dialog->reject();
-        Q_EMIT session.changes().undo_wanted(trash.folder, number);
+        Q_EMIT session.changes().undo_wanted({{trash.folder, number}});
     });
     dialog->set_summary(qformat("It holds %1. Emptying it never touches saves that are set aside or pinned.",
                                 byte_text(trash.bytes())));

@@ -131,7 +131,7 @@ void SavesTable::fill_menu(QMenu* menu) {
     }
     if (save.shelf == ShelvedSave::Shelf::SetAside) {
         menu->addAction("&Put back…", this, [changes, save, folder = run.folder] {
-            Q_EMIT changes->undo_wanted(folder, save.change);
+            Q_EMIT changes->undo_wanted({{folder, save.change}});
         });
         menu->addAction("&Delete…", this, [changes, save] { Q_EMIT changes->removal_wanted(save.path); });
     } else {

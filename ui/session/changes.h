@@ -10,6 +10,13 @@ namespace ckptscope::ui {
 
 class Session;
 
+/// A change that was made to a run.
+struct ChangeName {
+    std::string folder;
+    /// Without one, it is the run's last change.
+    std::optional<std::uint64_t> number;
+};
+
 /// The user's pending edits: a draft for each checkpoint, with undo and redo, and signals by which views
 /// request dialogs. Nothing here modifies a checkpoint.
 class Changes : public QObject {
@@ -54,16 +61,20 @@ Q_SIGNALS:
     void highlight_changed();
     void draft_changed();
     void trash_changed();
+    /// A dialog has carried these out, one for each run that changed.
+    void committed(const std::vector<ckptscope::PlanSummary>& plans);
 
     void writing_wanted(const ckptscope::Draft& draft);
     void removal_wanted(const std::string& path);
     /// An empty path means the whole open run or checkpoint.
     void archiving_wanted(const std::string& path);
     void extraction_wanted(const std::string& path);
+    /// By their paths, oldest first.
+    void comparison_wanted(const std::vector<std::string>& saves);
     void resume_wanted(const std::string& path);
     void pin_wanted(const std::string& path, bool on);
-    /// Without a number, undoes the last change.
-    void undo_wanted(const std::string& folder, std::optional<std::uint64_t> change);
+    /// One for each run.
+    void undo_wanted(const std::vector<ckptscope::ui::ChangeName>& changes);
     void recovery_wanted();
     void live_restore_wanted(const std::string& path);
     void save_pass_wanted(const std::string& graph);

@@ -110,7 +110,7 @@ QWidget* MainWindow::make_centre() {
     connect(start_, &StartPage::location_wanted, this, &MainWindow::ask_for_location);
     connect(start_, &StartPage::path_chosen, session_, &Session::open);
     connect(start_, &StartPage::sample_chosen, this, &MainWindow::open_sample);
-    return stack({failure_, edit_controller_->outcome(), live_->banner(), pages_}, pages_);
+    return stack({failure_, outcomes_->banner(), live_->banner(), pages_}, pages_);
 }
 
 QWidget* MainWindow::make_search() {

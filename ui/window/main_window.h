@@ -8,6 +8,7 @@
 #include "ui/changes/edit_controller.h"
 #include "ui/live/trainer_controller.h"
 #include "ui/start/start_page.h"
+#include "ui/window/outcomes.h"
 #include "ui/window/preferences.h"
 #include "ui/window/save_page.h"
 
@@ -56,6 +57,7 @@ private:
     StartPage* start_ = new StartPage;
     SavePage* page_;
     EditController* edit_controller_;
+    Outcomes* outcomes_ = new Outcomes(*session_, this);
     TrainerController* live_;
     QLineEdit* search_ = named("Search variables", new QLineEdit);
     Label* path_ = caption();
