@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "ui/style/text.h"
 
@@ -90,23 +92,34 @@ QStringList CellModel::row_text(const QModelIndex& row) const {
     return texts;
 }
 
-std::vector<QStringList> CellModel::all_text() const {
-    std::vector<QStringList> rows(1);
+std::vector<QStringList> CellModel::text_of(const QModelIndexList& rows) const {
+    std::vector<QStringList> texts(1);
     for (const Column& column : columns_) {
         if (!column.title.isEmpty()) {
-            rows.front() << column.title;
+            texts.front() << column.title;
         }
     }
+    std::ranges::transform(rows, std::back_inserter(texts), std::bind_front(&CellModel::row_text, this));
+    return texts;
+}
+
+QModelIndexList CellModel::all_rows() const {
+    QModelIndexList rows;
     for (QModelIndexList pending = {QModelIndex()}; !pending.isEmpty();) {
         const QModelIndex row = pending.takeLast();
         if (row.isValid()) {
-            rows.push_back(row_text(row));
+            rows << row;
         }
         for (int child = rowCount(row); child-- > 0;) {
             pending << index(child, 0, row);
         }
     }
     return rows;
+}
+
+std::string CellModel::key(const QModelIndex& row) const {
+    const Cell first = cell(row.siblingAtColumn(0));
+    return (first.exact.isEmpty() ? first.text : first.exact).toStdString();
 }
 
 }  // namespace ckptscope::ui

@@ -32,7 +32,7 @@ struct Cell {
     std::vector<std::uint64_t> sketch;
     /// The whole or exact value, where `text` is shortened or rounded. Copies and tooltips give this.
     QString exact;
-    /// A check box before the text, in the first column only. See `TableView::tick_toggled`.
+    /// A check box before the text, in the first column only. See `TableView::ticks_wanted`.
     std::optional<bool> tick;
 
     static Cell of_bytes(std::uint64_t bytes);
@@ -86,8 +86,13 @@ public:
 
     /// The exact values of a row. Skips untitled columns, which hold only pictures.
     QStringList row_text(const QModelIndex& row) const;
-    /// The titles, then every row, nested ones too.
-    std::vector<QStringList> all_text() const;
+    /// The titles, then these rows.
+    std::vector<QStringList> text_of(const QModelIndexList& rows) const;
+    /// Every row from the top down, nested ones too.
+    QModelIndexList all_rows() const;
+    /// Identifies a row after the rows were sorted or refreshed. By default it is the first cell's exact
+    /// value.
+    virtual std::string key(const QModelIndex& row) const;
 
 private:
     std::vector<Column> columns_;

@@ -55,7 +55,7 @@ std::vector<std::string> sources_of_export(const QWidget* from, const Session& s
 }  // namespace
 
 void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QString& name,
-                       const std::function<std::vector<QStringList>()>& rows) {
+                       const std::function<std::vector<QStringList>()>& rows, const QString& verb) {
     const auto add = [&](const QString& title, const QString& extension, decltype(write_csv_table)* write) {
         menu.addAction(title, parent, [=, &session] {
             export_file(
@@ -63,8 +63,8 @@ void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QSt
                 [table = rows(), write](const Sink& sink, JobContext& /*job*/) { write(table, sink); });
         });
     };
-    add("Export table as C&SV…", ".csv", write_csv_table);
-    add("Export table as &JSON…", ".json", write_json_table);
+    add(verb + " C&SV…", ".csv", write_csv_table);
+    add(verb + " &JSON…", ".json", write_json_table);
 }
 
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,

@@ -28,6 +28,7 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
 /// Adds the actions that export a table as CSV and as JSON. `rows` gives the titles, then each row's exact
 /// values.
 void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QString& name,
-                       const std::function<std::vector<QStringList>()>& rows);
+                       const std::function<std::vector<QStringList>()>& rows,
+                       const QString& verb = "Export table as");
 
 }  // namespace ckptscope::ui

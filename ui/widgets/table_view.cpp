@@ -5,6 +5,9 @@
 #include <QMenu>
 #include <QScopedValueRollback>
 
+#include <algorithm>
+
+#include "ui/style/text.h"
 #include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/exporting.h"
@@ -63,6 +66,8 @@ TableView::TableView(Session& session, CellModel* model, const QString& name)
                                        column.width == 0 ? QHeaderView::Stretch : QHeaderView::Interactive);
         header()->resizeSection(section++, px(column.width));
     }
+    connect(model, &QAbstractItemModel::modelAboutToBeReset, this, [this] { selected_.clear(); });
+    connect(model, &QAbstractItemModel::modelReset, this, &TableView::select_again);
 }
 
 void TableView::wrap_sentences() {
@@ -77,25 +82,10 @@ void TableView::set_empty_note(const QString& note) {
     viewport()->update();
 }
 
-void TableView::select_index(const QModelIndex& index) {
-    const QScopedValueRollback selecting(is_selecting_, true);
-    selectionModel()->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
-    if (index.isValid()) {
-        scrollTo(index);
-    }
-}
-
 void TableView::show_sort_order(int column, Qt::SortOrder order) {
     header()->setSectionsClickable(true);
     header()->setSortIndicatorShown(true);
     header()->setSortIndicator(column, order);
-}
-
-void TableView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
-    QTreeView::currentChanged(current, previous);
-    if (!is_selecting_ && current.isValid()) {
-        Q_EMIT chosen(current);
-    }
 }
 
 void TableView::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
@@ -148,49 +138,98 @@ void TableView::focusInEvent(QFocusEvent* event) {
 
 void TableView::keyPressEvent(QKeyEvent* event) {
     if (event->key() == Qt::Key_Space) {
-        toggle_tick(currentIndex().siblingAtColumn(0));
+        toggle_ticks();
     } else if (event->matches(QKeySequence::Delete) && currentIndex().isValid()) {
         Q_EMIT deletion_wanted(currentIndex());
     } else {
-        event->matches(QKeySequence::Copy) ? copy_row() : QTreeView::keyPressEvent(event);
+        event->matches(QKeySequence::Copy) ? copy_rows() : QTreeView::keyPressEvent(event);
     }
 }
 
 void TableView::mousePressEvent(QMouseEvent* event) {
-    QTreeView::mousePressEvent(event);
     const QModelIndex index = indexAt(event->pos());
-    if (event->button() == Qt::LeftButton && index.column() == 0 &&
-        event->pos().x() < visualRect(index).left() + px(28)) {
-        toggle_tick(index);
+    const int inset = event->pos().x() - visualRect(index).left();
+    const bool is_on_box = event->button() == Qt::LeftButton && event->modifiers() == Qt::NoModifier &&
+                           index.column() == 0 && inset >= 0 && inset < px(28) && cells_->cell(index).tick;
+    is_box_pressed_ = is_on_box && selectionModel()->isSelected(index);
+    if (is_box_pressed_) {
+        selectionModel()->setCurrentIndex(index, QItemSelectionModel::NoUpdate);
+    } else {
+        QTreeView::mousePressEvent(event);
+    }
+    if (is_on_box) {
+        toggle_ticks();
     }
 }
 
-void TableView::toggle_tick(const QModelIndex& index) {
-    if (index.isValid() && cells_->cell(index).tick) {
-        Q_EMIT tick_toggled(index);
-        viewport()->update();
+QItemSelectionModel::SelectionFlags TableView::selectionCommand(const QModelIndex& index,
+                                                                const QEvent* event) const {
+    const bool is_of_box =
+        is_box_pressed_ && event != nullptr &&
+        (event->type() == QEvent::MouseButtonRelease || event->type() == QEvent::MouseMove);
+    return is_of_box ? QItemSelectionModel::NoUpdate : QTreeView::selectionCommand(index, event);
+}
+
+void TableView::toggle_ticks() {
+    QModelIndexList ticked;
+    QModelIndexList unticked;
+    for (const QModelIndex& row : rows_to_act_on()) {
+        if (const std::optional<bool> tick = cells_->cell(row).tick) {
+            (*tick ? ticked : unticked) << row;
+        }
     }
+    if (ticked.isEmpty() && unticked.isEmpty()) {
+        return;
+    }
+    Q_EMIT ticks_wanted(ticked + unticked, !unticked.isEmpty());
+    for (const QModelIndex& row : unticked.isEmpty() ? ticked : unticked) {
+        Q_EMIT tick_toggled(row);
+    }
+    viewport()->update();
 }
 
 void TableView::contextMenuEvent(QContextMenuEvent* event) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    if (currentIndex().isValid()) {
-        const QString name = cells_->row_text(currentIndex()).value(0);
-        menu->addAction("Copy &name", this, [name] { copy_to_clipboard(name); });
-        menu->addAction("&Copy row", QKeySequence::Copy, this, &TableView::copy_row);
-    }
-    add_table_exports(*menu, this, *session_, accessibleName().toLower(),
-                      [this] { return cells_->all_text(); });
+    add_copy_actions(*menu);
     menu->addSeparator();
     Q_EMIT filling_menu(menu);
     menu->popup(event->globalPos());
 }
 
-void TableView::copy_row() const {
-    if (currentIndex().isValid()) {
-        copy_to_clipboard(cells_->row_text(currentIndex()).join('\t'));
+void TableView::add_copy_actions(QMenu& menu) {
+    const auto count = static_cast<std::size_t>(rows_to_act_on().size());
+    if (count > 0) {
+        menu.addAction(count > 1 ? qformat("Copy %1 &names", count) : "Copy &name", this,
+                       &TableView::copy_names);
+        menu.addAction(count > 1 ? qformat("&Copy %1 rows", count) : "&Copy row", QKeySequence::Copy, this,
+                       &TableView::copy_rows);
     }
+    const QString name = accessibleName().toLower();
+    if (count > 1) {
+        add_table_exports(
+            *menu.addMenu(qformat("&Export %1 rows", count)), this, *session_, name,
+            [this] { return cells_->text_of(selected_); }, "As");
+    }
+    add_table_exports(menu, this, *session_, name, [this] { return cells_->text_of(cells_->all_rows()); });
+}
+
+void TableView::copy_rows() const {
+    QStringList lines;
+    for (const QModelIndex& row : rows_to_act_on()) {
+        lines << cells_->row_text(row).join('\t');
+    }
+    if (!lines.isEmpty()) {
+        copy_to_clipboard(lines.join('\n'));
+    }
+}
+
+void TableView::copy_names() const {
+    QStringList names;
+    for (const QModelIndex& row : rows_to_act_on()) {
+        names << cells_->row_text(row).value(0);
+    }
+    copy_to_clipboard(names.join('\n'));
 }
 
 class RowsTable::Model final : public CellModel {
@@ -226,6 +265,13 @@ RowsTable::RowsTable(Session& session, const QString& name, std::vector<Column> 
 
 void RowsTable::set_rows(std::size_t count, RowAt row_at) {
     dynamic_cast<Model&>(*model()).set_rows(count, std::move(row_at));
+}
+
+std::vector<std::size_t> RowsTable::selected_row_numbers() const {
+    std::vector<std::size_t> numbers;
+    std::ranges::transform(selected_rows(), std::back_inserter(numbers),
+                           [](const QModelIndex& row) { return static_cast<std::size_t>(row.row()); });
+    return numbers;
 }
 
 void RowsTable::set_rows(std::vector<std::vector<Cell>> cells) {

@@ -3,6 +3,7 @@
 #include <QTreeView>
 
 #include <functional>
+#include <unordered_set>
 
 #include "ui/session/session.h"
 #include "ui/widgets/cell_model.h"
@@ -23,25 +24,43 @@ public:
     void set_title(int column, const QString& title) { cells_->set_title(column, title); }
     /// What to say while there are no rows.
     void set_empty_note(const QString& note);
-    /// Makes a row current without emitting `chosen`.
+    /// Makes a row current without emitting `chosen`. Other selected rows stay so if it is one of them.
     void select_index(const QModelIndex& index);
+    /// Like `select_index`, but no other row stays selected.
+    void select_only(const QModelIndex& index);
+    /// Turns on Ctrl, Shift and Ctrl+A. When the model is reset, several selected rows are found again by
+    /// `CellModel::key`. A single row is left for the owner to select again.
+    void allow_multiple_selection();
+    /// The first cell of each selected row, from the top down.
+    const QModelIndexList& selected_rows() const { return selected_; }
+    void selectAll() override;
     /// Shows which column the rows are sorted by.
     void show_sort_order(int column, Qt::SortOrder order);
 
 Q_SIGNALS:
     /// The user has moved to a row.
     void chosen(const QModelIndex& index);
-    /// The user has clicked a row's tick box, or pressed Space on it. The model keeps the ticks.
+    /// `selected_rows()` has changed, by the user's doing or the program's.
+    void selected_rows_changed();
+    /// The user has pressed Space or clicked a tick box. `rows` are the selected rows that have a box. The
+    /// model keeps the ticks.
+    void ticks_wanted(const QModelIndexList& rows, bool on);
+    /// Follows `ticks_wanted`, once for each row whose tick must change.
     void tick_toggled(const QModelIndex& index);
-    /// The user has pressed Del on a row.
+    /// The user has pressed Del. `index` is the current row, and others may be selected too.
     void deletion_wanted(const QModelIndex& index);
     /// Emitted before the context menu is shown, so that receivers can add actions.
     void filling_menu(QMenu* menu);
 
 protected:
     Session& session() const { return *session_; }
+    /// Ticks the selected rows, or unticks them if all are ticked.
+    void toggle_ticks();
 
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
+    void selectionChanged(const QItemSelection& selected, const QItemSelection& deselected) override;
+    QItemSelectionModel::SelectionFlags selectionCommand(const QModelIndex& index,
+                                                         const QEvent* event) const override;
     void drawRow(QPainter* painter, const QStyleOptionViewItem& option,
                  const QModelIndex& index) const override;
     void drawBranches(QPainter* painter, const QRect& rect, const QModelIndex& index) const override;
@@ -54,13 +73,27 @@ protected:
     void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
-    void copy_row() const;
-    void toggle_tick(const QModelIndex& index);
+    /// The selected rows, or else the current one.
+    QModelIndexList rows_to_act_on() const;
+    void add_copy_actions(QMenu& menu);
+    void copy_rows() const;
+    void copy_names() const;
+    void list_selected();
+    void select_rows(const QModelIndexList& rows);
+    void select_again();
 
     Session* session_;
     CellModel* cells_;
     QString empty_note_;
+    QModelIndexList selected_;
+    /// The keys of the selected rows while there are several, and the key of the current row.
+    std::unordered_set<std::string> selected_keys_;
+    std::string current_key_;
+    /// The last press was on the tick box of a selected row, which must not change the selection.
+    bool is_box_pressed_ = false;
     bool is_selecting_ = false;
+    bool is_choosing_ = false;
+    bool is_selecting_again_ = false;
 };
 
 /// A flat table whose rows come from a function.
@@ -77,6 +110,8 @@ public:
     void set_rows(std::vector<std::vector<Cell>> cells);
     /// Makes a row current without emitting `row_chosen`. A row past the end clears the selection.
     void select_row(std::integral auto row) { select_index(model()->index(static_cast<int>(row), 0)); }
+    /// The numbers of the selected rows, in ascending order.
+    std::vector<std::size_t> selected_row_numbers() const;
 
 Q_SIGNALS:
     /// The user has moved to a row.
