@@ -34,6 +34,9 @@ public:
                    [this] { return verify(usage_.call); });
         usage_.add(
             "history", "List a run's saves, oldest first", [this] { return history(usage_.call); }, kRunHelp);
+        usage_.add(
+            "runs", "Find the runs in a folder, at any depth", [this] { return runs(usage_.call); },
+            "A folder");
         add_analysis_commands(usage_);
         add_embeddings_options(usage_.add("embeddings", "List keyed tables, describe one, or look up a key",
                                           [this] { return embeddings(usage_.call, embeddings_); }));

@@ -89,6 +89,7 @@ Exit ls(const Invocation& call, const NameFilter& filter);
 Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
 Exit verify(const Invocation& call);
+Exit runs(const Invocation& call);
 Exit history(const Invocation& call);
 /// `html` is the path of the report, or empty.
 Exit check(const Invocation& call, const std::string& html);

@@ -131,6 +131,10 @@ FilePtr Mounts::file(const std::string& path) const {
     }
 }
 
+void Mounts::visit(const std::string& folder, const EntryVisitor& visitor) const {
+    archive_around(folder) ? Storage::visit(folder, visitor) : outer_->visit(folder, visitor);
+}
+
 std::string Mounts::canonical(const std::string& folder) const {
     const std::optional<std::string> root = archive_around(folder);
     if (!root) {

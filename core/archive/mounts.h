@@ -13,6 +13,7 @@ public:
 
     std::optional<Entry> status(const std::string& path) const override;
     std::shared_ptr<const Listing> list(const std::string& folder) const override;
+    void visit(const std::string& folder, const EntryVisitor& visitor) const override;
     FilePtr file(const std::string& path) const override;
     std::string canonical(const std::string& folder) const override;
     const StorageWriter* writer() const override { return outer_->writer(); }

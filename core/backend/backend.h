@@ -10,6 +10,7 @@
 #include "core/model/results/matrix.h"
 #include "core/model/results/picture.h"
 #include "core/model/results/run_comparison.h"
+#include "core/model/results/run_overview.h"
 #include "core/model/results/table_survey.h"
 #include "core/model/results/trash.h"
 #include "core/model/results/verification.h"
@@ -100,6 +101,15 @@ public:
     virtual Verification verify(const CheckpointPtr& checkpoint, JobContext& job) const = 0;
     /// For a run, covers everything that training would resume from.
     virtual VerifiedSave verify_path(const std::string& path, JobContext& job) const = 0;
+
+    // Folders of runs
+
+    /// The absolute path, if it is best shown as a list of runs, rather than as one run or checkpoint.
+    virtual std::optional<std::string> as_folder_of_runs(const std::string& path, JobContext& job) const = 0;
+    /// Passes each run or model to `take` as it is found, at any depth. It reads few indexes, and no values.
+    virtual FolderSearch find_runs(const std::string& folder, const std::function<void(FoundRun)>& take,
+                                   JobContext& job) const = 0;
+    virtual RunSummary summarise(const FoundRun& found, JobContext& job) const = 0;
 
     // Runs
 

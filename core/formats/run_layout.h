@@ -25,6 +25,15 @@ public:
     virtual std::optional<Run> list(const Storage& storage, const std::string& folder,
                                     JobContext& job) const = 0;
 
+    /// Like `list`, but it may look into the newest saves only. The others then have just their files and
+    /// sizes.
+    virtual std::optional<Run> list_quickly(const Storage& storage, const std::string& folder,
+                                            JobContext& job) const {
+        return list(storage, folder, job);
+    }
+    /// Whether any numbered files of its format make a run, so that a data set can look like one.
+    virtual bool goes_by_names_alone() const { return false; }
+
     /// The run folder that the checkpoint at `path` would belong to.
     virtual std::string folder_around(const std::string& path) const { return parent_path(path); }
     /// The folder in or below which the trainer logs.

@@ -48,6 +48,32 @@ Entry entry_from(std::string_view name, const Stat& status) {
     return entry;
 }
 
+/// Calls `take(descriptor of the folder, entry)` for each entry but `.` and `..`.
+void read_folder(const std::string& folder, const std::function<void(int, const dirent&)>& take) {
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
+    if (!stream) {
+        throw system_error(folder, errno);
+    }
+    while (true) {
+        errno = 0;
+        const dirent* found = ::readdir(stream.get());
+        if (found == nullptr) {
+            break;
+        }
+        if (const std::string_view name = found->d_name; name != "." && name != "..") {
+            take(::dirfd(stream.get()), *found);
+        }
+    }
+    if (errno != 0) {
+        throw system_error(folder, errno);
+    }
+}
+
+Entry entry_in(int folder, const char* name) {
+    Stat status{};
+    return ::fstatat(folder, name, &status, 0) == 0 ? entry_from(name, status) : Entry{.name = name};
+}
+
 /// Includes ctime, since a program can reset mtime.
 std::string identity_from(const Stat& status) {
     // With whole-second timestamps, a file can change again within the same second unnoticed.
@@ -151,30 +177,25 @@ std::optional<Entry> LocalStorage::status(const std::string& path) const {
 }
 
 std::shared_ptr<const Listing> LocalStorage::list(const std::string& folder) const {
-    const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
-    if (!stream) {
-        throw system_error(folder, errno);
-    }
     Listing entries;
-    while (true) {
-        errno = 0;
-        const dirent* found = ::readdir(stream.get());
-        if (found == nullptr) {
-            break;
-        }
-        const std::string name = found->d_name;
-        if (name == "." || name == "..") {
-            continue;
-        }
-        Stat status{};
-        const bool reached = ::fstatat(::dirfd(stream.get()), name.c_str(), &status, 0) == 0;
-        entries.push_back(reached ? entry_from(name, status) : Entry{.name = name});
-    }
-    if (errno != 0) {
-        throw system_error(folder, errno);
-    }
+    read_folder(folder, [&entries](int descriptor, const dirent& found) {
+        entries.push_back(entry_in(descriptor, found.d_name));
+    });
     std::ranges::sort(entries, {}, &Entry::name);
     return std::make_shared<const Listing>(std::move(entries));
+}
+
+void LocalStorage::visit(const std::string& folder, const EntryVisitor& visitor) const {
+    read_folder(folder, [&visitor](int descriptor, const dirent& found) {
+        if (found.d_type == DT_REG || found.d_type == DT_DIR) {
+            visitor(found.d_name, found.d_type == DT_DIR ? Entry::Kind::Folder : Entry::Kind::File, false);
+            return;
+        }
+        Stat own{};  // Some network file systems give no type.
+        const bool is_link =
+            ::fstatat(descriptor, found.d_name, &own, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(own.st_mode);
+        visitor(found.d_name, entry_in(descriptor, found.d_name).kind, is_link);
+    });
 }
 
 FilePtr LocalStorage::file(const std::string& path) const {

@@ -10,6 +10,7 @@ class LocalStorage final : public Storage {
 public:
     std::optional<Entry> status(const std::string& path) const override;
     std::shared_ptr<const Listing> list(const std::string& folder) const override;
+    void visit(const std::string& folder, const EntryVisitor& visitor) const override;
     FilePtr file(const std::string& path) const override;
     std::string canonical(const std::string& folder) const override;
     const StorageWriter* writer() const override;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,6 +28,9 @@ struct Entry {
 /// A folder's entries, in byte order of their names.
 using Listing = std::vector<Entry>;
 
+/// Called with an entry's name and kind, and whether it is a link.
+using EntryVisitor = std::function<void(std::string_view name, Entry::Kind kind, bool is_link)>;
+
 class StorageWriter;
 
 /// Where checkpoints are stored. Thread-safe.
@@ -37,6 +41,12 @@ public:
     /// Nullopt if the path does not exist. Throws if that cannot be determined.
     virtual std::optional<Entry> status(const std::string& path) const = 0;
     virtual std::shared_ptr<const Listing> list(const std::string& folder) const = 0;
+    /// Like `list`, in any order and without sizes, which on a disk saves memory and a request for each file.
+    virtual void visit(const std::string& folder, const EntryVisitor& visitor) const {
+        for (const std::shared_ptr<const Listing> listing = list(folder); const Entry& entry : *listing) {
+            visitor(entry.name, entry.kind, false);
+        }
+    }
     /// An unreadable file is returned with its `fault` set. Throws only `Aborted`.
     virtual FilePtr file(const std::string& path) const = 0;
     /// The canonical path of an existing folder: the same for all paths that lead to it.

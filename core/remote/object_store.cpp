@@ -26,6 +26,10 @@ std::shared_ptr<const Listing> ObjectStore::list(const std::string& folder) cons
                              : local_->list(folder);
 }
 
+void ObjectStore::visit(const std::string& folder, const EntryVisitor& visitor) const {
+    is_remote(folder) ? Storage::visit(folder, visitor) : local_->visit(folder, visitor);
+}
+
 FilePtr ObjectStore::file(const std::string& path) const {
     if (!is_remote(path)) {
         return local_->file(path);

@@ -8,6 +8,7 @@
 #include "core/io/local_storage.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "core/model/run/loss_curve.h"
+#include "core/workspace/last_check.h"
 
 namespace ckptscope {
 
@@ -77,6 +78,9 @@ RunCheck RunChecker::check(const std::string& path, JobContext& job) const {
         // The drift then opens it, and reports what it lacks.
         check.run.saves.back().state = SaveState::Complete;
     }
+    const std::optional<LastCheck> last = is_standalone || is_one_save
+                                              ? std::nullopt
+                                              : std::optional(LastCheck(*workspace_, check.run, check.log));
     job.expect(check.run.saves.size() * 4);
     {
         JobContext reading(job, (check.run.saves.size() * 4) - 1);
@@ -89,6 +93,8 @@ RunCheck RunChecker::check(const std::string& path, JobContext& job) const {
         std::erase_if(check.diagnosis.faults, [&found](const Fault& fault) {
             return fault.kind == Fault::Kind::Damaged && fault.first_save != found.save;
         });
+    } else if (last) {
+        last->remember(check.diagnosis);
     }
     return check;
 }

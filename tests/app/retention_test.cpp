@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/edit/retention/metrics.h"
+#include "core/model/run/save_metrics.h"
 #include "core/workspace/workspace.h"
 #include "tests/app/change_fixture.h"
 #include "tests/support/optimizers.h"

@@ -21,11 +21,7 @@ const Save* likely_source(const Session& session) {
 }  // namespace
 
 Changes::Changes(Session& session) : session_(&session), reading_trash_(session.jobs()) {
-    connect(this, &Changes::committed, &session, [&session](const std::vector<PlanSummary>& plans) {
-        const PlanSummary& plan = plans.front();
-        plan.kind == PlanSummary::Kind::Unrecorded ? session.reload()
-                                                   : session.follow_change(plan.folder, plan.written);
-    });
+    connect(this, &Changes::committed, &session, &Session::follow_changes);
     connect(&session, &Session::opened, this, &Changes::read_trash);
     connect(&session, &Session::document_changed, this, [this] {
         if (session_->item() == nullptr || session_->item()->path != trash_item_) {

@@ -68,6 +68,11 @@ Q_SIGNALS:
     void removal_wanted(const std::string& path);
     /// An empty path means the whole open run or checkpoint.
     void archiving_wanted(const std::string& path);
+    /// For several runs of an open folder, with one review.
+    void pruning_of_runs_wanted(const std::vector<std::string>& runs);
+    void archiving_of_runs_wanted(const std::vector<std::string>& runs);
+    /// Shows their folder's Overview, with their curves on one chart.
+    void curves_wanted(const std::vector<std::string>& runs);
     void extraction_wanted(const std::string& path);
     /// By their paths, oldest first.
     void comparison_wanted(const std::vector<std::string>& saves);

@@ -9,7 +9,9 @@
 #include "core/model/checkpoint/source_paths.h"
 #include "core/model/checkpoint/summary.h"
 #include "core/model/results/verification.h"
+#include "core/model/run/titles.h"
 #include "ui/session/changes.h"
+#include "ui/session/open_folder.h"
 #include "ui/session/open_graph.h"
 #include "ui/session/open_vocabulary.h"
 #include "ui/session/run_poller.h"
@@ -22,10 +24,16 @@ namespace {
 struct Opened {
     Browsed browsed;
     DocumentPtr document;
+    /// The path of a folder of runs. Nothing else is set then.
+    std::optional<std::string> folder;
 };
 
-Opened browse(const Backend& backend, const std::string& path, const std::string& fallback, JobContext& job) {
-    Opened opened;
+Opened browse(const Backend& backend, const std::string& path, const std::string& fallback,
+              bool may_be_a_folder_of_runs, JobContext& job) {
+    Opened opened{.folder = may_be_a_folder_of_runs ? backend.as_folder_of_runs(path, job) : std::nullopt};
+    if (opened.folder) {
+        return opened;
+    }
     try {
         opened.browsed = backend.browse(path, job);
     } catch (const Error& error) {
@@ -58,8 +66,7 @@ std::string_view tail_of(std::string_view path, std::size_t folders) {
     return path.substr(slash + 1);
 }
 
-/// Adds parent folders to equal titles until they differ. For example, a model and its fine-tune are both
-/// `model.safetensors`.
+/// Adds parent folders to equal titles until they differ. For example, two sweeps both have a `version_0`.
 void disambiguate_titles(const std::vector<std::unique_ptr<OpenItem>>& items) {
     std::map<std::string, std::vector<OpenItem*>> by_name;
     for (const std::unique_ptr<OpenItem>& item : items) {
@@ -71,15 +78,21 @@ void disambiguate_titles(const std::vector<std::unique_ptr<OpenItem>>& items) {
             continue;
         }
         for (OpenItem* item : namesakes) {
-            // The loop ends because no two items have the same path.
+            // Full paths differ, but only two things in one folder need them.
+            const bool shares_a_folder = std::ranges::any_of(namesakes, [item](const OpenItem* other) {
+                return other != item && telling_part_of(other->path) == telling_part_of(item->path);
+            });
+            const auto path_of = [shares_a_folder](const OpenItem* each) {
+                return shares_a_folder ? each->path : telling_part_of(each->path);
+            };
             std::size_t folders = 0;
             const auto is_alike = [&](const OpenItem* other) {
-                return other != item && tail_of(other->path, folders) == tail_of(item->path, folders);
+                return other != item && tail_of(path_of(other), folders) == tail_of(path_of(item), folders);
             };
             while (std::ranges::any_of(namesakes, is_alike)) {
                 ++folders;
             }
-            item->title = tail_of(item->path, folders);
+            item->title = tail_of(path_of(item), folders + (shares_a_folder && folders == 0 ? 1 : 0));
         }
     }
 }
@@ -97,8 +110,9 @@ Session::~Session() = default;
 
 void Session::open_all(const std::vector<std::string>& paths) {
     std::vector<Request> requests;
-    std::ranges::transform(paths, std::back_inserter(requests),
-                           [](const std::string& path) { return Request{.path = path}; });
+    std::ranges::transform(paths, std::back_inserter(requests), [](const std::string& path) {
+        return Request{.path = path, .may_be_a_folder_of_runs = true};
+    });
     open_in_turn(std::move(requests));
 }
 
@@ -115,12 +129,22 @@ void Session::open_next_queued() {
     const Request request = queued_.front();
     queued_.erase(queued_.begin());
     opening_.start(
-        qformat("Opening %1", base_name(request.path)), backend_call(browse, request.path, request.fallback),
+        qformat("Opening %1", base_name(request.path)),
+        backend_call(browse, request.path, request.fallback, request.may_be_a_folder_of_runs),
         [this](Opened result) {
+            if (result.folder) {
+                enter_folder(*result.folder);
+                open_next_queued();
+                return;
+            }
             Browsed& browsed = result.browsed;
             std::optional<Run>& run = browsed.run;
-            const std::string title =
-                run || browsed.is_graph ? std::string(base_name(browsed.path)) : browsed.checkpoint->name;
+            const bool is_named_by_its_file =
+                !run && !browsed.is_graph && browsed.checkpoint->name != base_name(browsed.path);
+            std::string title =
+                browsed.is_graph ? std::string(base_name(browsed.path)) : title_of_path(browsed.path);
+            title =
+                is_named_by_its_file && title == base_name(browsed.path) ? browsed.checkpoint->name : title;
             OpenItem& item = enter(browsed.path, title, std::move(run));
             item.is_graph = browsed.is_graph;
             item.watch = std::move(browsed.watch);
@@ -214,18 +238,12 @@ void Session::step_through_saves(int distance) {
 }
 
 void Session::reload() {
-    if (item_ != nullptr) {
+    if (folder_ != nullptr) {
+        folder_->reload();
+    } else if (item_ != nullptr) {
         open_in_turn({{.path = save_or_increment() != nullptr ? save_or_increment()->path : item_->path,
                        .fallback = item_->path}});
     }
-}
-
-void Session::follow_change(const std::string& folder, const std::string& written) {
-    std::string path = written.empty() ? folder : written;
-    if (written.empty() && document_ && parent_path(document_->checkpoint.path) == folder) {
-        path = document_->checkpoint.path;
-    }
-    open_in_turn({{.path = path, .fallback = folder, .may_be_gone = true}});
 }
 
 void Session::close(const OpenItem& item) {
@@ -235,14 +253,13 @@ void Session::close(const OpenItem& item) {
     }
     std::erase_if(items_, [&item](const std::unique_ptr<OpenItem>& listed) { return listed.get() == &item; });
     Q_EMIT items_changed();
-    if (item_ == nullptr && !items_.empty()) {
-        show(*items_.back());
-    }
+    show_last();
 }
 
 void Session::present(OpenItem* item, std::string save, DocumentPtr document, std::optional<Error> failure) {
     verifying_.drop();
     item_ = item;
+    folder_ = item != nullptr ? nullptr : folder_;
     save_ = std::move(save);
     document_ = std::move(document);
     requested_save_ = increment() != nullptr ? increment()->name : save_;

@@ -18,6 +18,7 @@ namespace ckptscope::ui {
 class Changes;
 class ScanResults;
 class RunPoller;
+class OpenFolder;
 class OpenGraph;
 class OpenVocabulary;
 
@@ -71,24 +72,36 @@ public:
     OpenVocabulary& vocabulary() const { return *vocabulary_; }
     RunPoller& poller() const { return *poller_; }
 
-    /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
+    /// Opens whatever `path` leads to, and adds its run or its folder of runs to the list or refreshes it
+    /// there.
     void open(const std::string& path) { open_all({path}); }
     /// Opens several, one after the other. The last one is shown.
     void open_all(const std::vector<std::string>& paths);
+    /// Like `open`, for a path that is known to be a run, a save or a model.
+    void open_run(const std::string& path) { open_in_turn({{.path = path}}); }
     /// Shows a save or an increment of a listed run. With no name, opens the item's own path.
     void show(const OpenItem& item, const std::string& save = {});
     /// Shows the save `distance` positions later in the run, if there is one.
     void step_through_saves(int distance);
     void reload();
-    /// Reopens a folder after a change, at the checkpoint that was written, if any. A run with no saves left
-    /// is closed.
-    void follow_change(const std::string& folder, const std::string& written);
+    /// Shows the runs as these plans have left them, and the checkpoint that was written, if any. A run with
+    /// no saves left is closed.
+    void follow_changes(const std::vector<PlanSummary>& plans);
     void close(const OpenItem& item);
     void verify() { start_verifying(true); }
     /// Verifies the save to find out why values could not be read, unless it is stale or being verified.
     void explain_failure();
     /// Marks a save of a listed run as damaged, unless its files have only changed since it was listed.
     void note_damage(const std::string& folder, const std::string& save, const Finding& damage);
+
+    const std::vector<std::unique_ptr<OpenFolder>>& folders() const { return folders_; }
+    /// The folder whose Overview is shown. While there is one, `item()` is null.
+    OpenFolder* folder() const { return folder_; }
+    /// The first open folder that lists the run or model at `path`, or null.
+    OpenFolder* folder_of(const std::string& path) const;
+    void show(OpenFolder& folder);
+    /// Its runs that are open stay open.
+    void close(const OpenFolder& folder);
 
     /// Updates the watched run, without changing what is open or selected.
     void take_update(const HandlePtr& watch, RunUpdate update);
@@ -99,7 +112,7 @@ public:
     const std::vector<std::unique_ptr<OpenItem>>& items() const { return items_; }
     /// Null if `path` is not open.
     OpenItem* find_item(const std::string& path) const;
-    /// Null while nothing is open.
+    /// Null while nothing is open, or a folder is shown.
     const OpenItem* item() const { return item_; }
     const Run* run() const { return item_ != nullptr && item_->run ? &*item_->run : nullptr; }
     const Save* save() const { return run() != nullptr ? run()->find(save_) : nullptr; }
@@ -165,8 +178,10 @@ Q_SIGNALS:
     void saves_changed(const ckptscope::ui::OpenItem& item);
     /// A log has grown.
     void log_changed();
+    /// A folder was opened or closed.
+    void folders_changed();
     void listener_changed();
-    /// The current item, save or document changed. `health_changed` and `selection_changed` follow.
+    /// The current folder, item, save or document changed. `health_changed` and `selection_changed` follow.
     void document_changed();
     void health_changed();
     void selection_changed();
@@ -184,6 +199,7 @@ private:
         std::string fallback;
         /// It is not an error if `fallback` is gone too.
         bool may_be_gone = false;
+        bool may_be_a_folder_of_runs = false;
     };
 
     void open_in_turn(std::vector<Request> requests);
@@ -195,6 +211,8 @@ private:
     void present(OpenItem* item, std::string save, DocumentPtr document, std::optional<Error> failure);
     void choose_selection();
     void open_next_queued();
+    void enter_folder(const std::string& path);
+    void show_last();
 
     // Declared first, so that it outlives every `JobSlot`.
     Jobs jobs_;
@@ -221,6 +239,8 @@ private:
     std::unique_ptr<OpenGraph> graph_;
     std::unique_ptr<OpenVocabulary> vocabulary_;
     std::unique_ptr<RunPoller> poller_;
+    std::vector<std::unique_ptr<OpenFolder>> folders_;
+    OpenFolder* folder_ = nullptr;
 };
 
 }  // namespace ckptscope::ui

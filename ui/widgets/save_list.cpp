@@ -36,7 +36,7 @@ public:
         SaveStatus status = SaveStatus::of(save, diagnosis_.get());
         if (status.tone == Tone::Muted && save.has_not_finite) {
             status = {.word = "NaN", .icon = Icon::NotFinite, .tone = Tone::NotFinite};
-        } else if (status.tone == Tone::Muted && save.keep_reason.find("best") != std::string::npos) {
+        } else if (status.tone == Tone::Muted && save.is_best) {
             status = {.word = "best", .tone = Tone::Plain, .reason = qstr(save.keep_reason)};
         } else if (status.word.isEmpty() && save.is_increment()) {
             status.word = "increment";

@@ -22,6 +22,8 @@
 #include "core/workspace/graphs.h"
 #include "core/workspace/live_trainer.h"
 #include "core/workspace/run_checker.h"
+#include "core/workspace/run_finder.h"
+#include "core/workspace/run_summary.h"
 #include "core/workspace/run_watcher.h"
 #include "core/workspace/vocabulary_file.h"
 
@@ -125,6 +127,21 @@ public:
 
     VerifiedSave verify_path(const std::string& path, JobContext& job) const override {
         return workspace_.for_job(job).verify(path, job);
+    }
+
+    std::optional<std::string> as_folder_of_runs(const std::string& path, JobContext& job) const override {
+        const Workspace workspace = workspace_.for_job(job);
+        workspace.storage().refresh();
+        return is_a_folder_of_runs(workspace, path, job) ? std::optional(absolute_path(path)) : std::nullopt;
+    }
+
+    FolderSearch find_runs(const std::string& folder, const std::function<void(FoundRun)>& take,
+                           JobContext& job) const override {
+        return ckptscope::find_runs(workspace_.for_job(job), folder, take, job);
+    }
+
+    RunSummary summarise(const FoundRun& found, JobContext& job) const override {
+        return ckptscope::summarise(workspace_.for_job(job), found, job.quiet());
     }
 
     Run list_run(const std::string& path, JobContext& job) const override {

@@ -9,9 +9,10 @@
 
 #include "core/edit/plan/guards.h"
 #include "core/edit/plan/links.h"
-#include "core/edit/retention/metrics.h"
 #include "core/edit/retention/save_health.h"
+#include "core/edit/retention/series.h"
 #include "core/model/run/loss_curve.h"
+#include "core/model/run/save_metrics.h"
 
 namespace ckptscope {
 namespace {
@@ -31,6 +32,22 @@ void validate_rules(const RetentionRules& rules) {
 
 bool is_to_be_written(const Save& save) {
     return !save.time && save.state == SaveState::Complete;
+}
+
+/// The newest of the sound saves with the best value. Null if none has one.
+const Save* best_of(const SaveSeries& series, const RunMetric& metric) {
+    const Save* best = nullptr;
+    double least = HUGE_VAL;
+    for (const Save& save : series) {
+        const auto found = metric.values.find(save.name);
+        const double value = found != metric.values.end() ? found->second : HUGE_VAL;
+        if (const double cost = metric.is_highest ? -value : value;
+            std::isfinite(cost) && is_sound(save) && cost <= least) {
+            least = cost;
+            best = &save;
+        }
+    }
+    return best;
 }
 
 /// Collects the reasons why saves stay.
@@ -188,6 +205,8 @@ public:
         }
     }
 
+    bool stays(const Save& save) const { return reasons_.contains(save.name); }
+
     std::vector<Verdict> verdicts() const {
         std::vector<Verdict> all;
         for (const Save& save : *saves_) {
@@ -211,7 +230,6 @@ private:
         bool has_fallback = false;
     };
 
-    bool stays(const Save& save) const { return reasons_.contains(save.name); }
     void keep(const Save& save, std::string reason) { reasons_[save.name].push_back(std::move(reason)); }
 
     void keep_unless_kept(const Save& save, const std::string& reason) {
@@ -295,6 +313,30 @@ std::vector<Verdict> judge_saves(const EditTarget& target, const std::vector<Sav
     }
     judge.keep_before_faults();
     return judge.verdicts();
+}
+
+std::vector<RunSummary::Prunable> prunable_saves(const EditTarget& target,
+                                                 const std::optional<RunMetric>& metric, JobContext& job) {
+    RetentionJudge judge(target, target.run.saves, job);
+    judge.keep_needed();
+    std::vector<RunSummary::Prunable> prunable;
+    for (const SaveSeries& series : series_among(target, target.run.saves)) {
+        judge.keep_newest(series);
+        const Save* best = metric ? best_of(series, *metric) : nullptr;
+        std::uint64_t newer = 0;
+        std::uint64_t newer_and_sound = 0;
+        for (const Save& save : series | std::views::reverse) {
+            if (!judge.stays(save)) {
+                prunable.push_back(
+                    {.newer = is_sound(save) ? newer_and_sound : newer,
+                     .bytes = save.bytes,
+                     .may_be_best = &save == best || (metric && !metric->values.contains(save.name))});
+            }
+            ++newer;
+            newer_and_sound += is_sound(save) ? 1U : 0U;
+        }
+    }
+    return prunable;
 }
 
 }  // namespace ckptscope

@@ -5,6 +5,7 @@
 #include "core/edit/plan/edit_target.h"
 #include "core/model/edit/options.h"
 #include "core/model/edit/plan.h"
+#include "core/model/results/run_overview.h"
 #include "core/model/run/run.h"
 
 namespace ckptscope {
@@ -14,5 +15,9 @@ namespace ckptscope {
 /// kept regardless of the rules. Throws if the rules are empty or invalid.
 std::vector<Verdict> judge_saves(const EditTarget& target, const std::vector<Save>& saves,
                                  const RetentionRules& rules, const RunLog& log, JobContext& job);
+
+/// The saves that a rule might delete, judging by the indexes alone.
+std::vector<RunSummary::Prunable> prunable_saves(const EditTarget& target,
+                                                 const std::optional<RunMetric>& metric, JobContext& job);
 
 }  // namespace ckptscope

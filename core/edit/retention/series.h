@@ -1,16 +1,14 @@
 #pragma once
 
 #include "core/edit/plan/edit_target.h"
+#include "core/model/run/save_series.h"
 #include "core/model/run/trainings.h"
 
 namespace ckptscope {
 
-/// The saves of one training, in order.
-using SaveSeries = std::vector<Save>;
-
-/// Splits saves into their series: the same name apart from counts and metrics, the same weights, and no
-/// restart between them. A save with no count or date in its name is in no series.
-std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector<Save>& saves);
+inline std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector<Save>& saves) {
+    return series_among(saves, target.ledger.saves_touched(&Step::writes));
+}
 
 /// Whether these may be folds or seeds, as `model_0.pt` to `model_4.pt` may: neither their names, nor their
 /// stored steps, nor their weights show one training.

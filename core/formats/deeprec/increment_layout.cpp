@@ -52,7 +52,7 @@ void add_increments(const Run& inner, Run& run) {
             increment.base = base_of(save, run);
             increment.replayed_path = save.path + std::string(kReplaySuffix);
             increment.subfolder = kIncrementFolder;
-            increment.label = fmt::format("+{}", *save.step);
+            increment.label = fmt::format("increment {}", *save.step);
             increment.remark =
                 increment.remark.empty() && increment.base.empty() ? "its base is gone" : increment.remark;
             std::ranges::for_each(increment.files,

@@ -224,7 +224,8 @@ protected:
         for (std::size_t number = 1; Save& save : run.saves) {
             const std::optional<SaveName> name = is_one_series ? SaveName::parse(save.name) : std::nullopt;
             save.label =
-                name ? fmt::format("{}{}_{}", name->restart > 0 ? fmt::format("{}-", name->restart) : "",
+                name ? fmt::format("{}epoch {}, step {}",
+                                   name->restart > 0 ? fmt::format("restart {}, ", name->restart) : "",
                                    name->epoch, name->step)
                      : save.name.substr(0, save.name.rfind('.'));
             save.position = has_steps ? save.step : std::optional(number++);

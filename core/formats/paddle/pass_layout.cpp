@@ -10,15 +10,15 @@ namespace ckptscope::paddle {
 namespace {
 
 Save read_pass(const Storage& storage, const std::string& folder, const Entry& entry, const PassName& name) {
-    Save save{
-        .name = entry.name,
-        .label = name.inner ? fmt::format("{}-{:03}", name.pass, *name.inner) : std::to_string(name.pass),
-        .path = join_path(folder, entry.name),
-        .step = name.pass,
-        .pattern = "pass",
-        .state = SaveState::Incomplete,
-        .remark = "it has no `done` file",
-        .files = {entry.name}};
+    Save save{.name = entry.name,
+              .label = name.inner ? fmt::format("pass {}, save {}", name.pass, *name.inner)
+                                  : std::to_string(name.pass),
+              .path = join_path(folder, entry.name),
+              .step = name.pass,
+              .pattern = "pass",
+              .state = SaveState::Incomplete,
+              .remark = "it has no `done` file",
+              .files = {entry.name}};
     save.can_resume = !name.inner;
     try {
         const std::shared_ptr<const Listing> files = storage.list(save.path);

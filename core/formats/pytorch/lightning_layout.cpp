@@ -215,6 +215,7 @@ protected:
         for (Save& save : run.saves) {
             save.label = is_named_latest(save.name) ? save.name.substr(0, save.name.rfind('.')) : save.label;
             if (record.best.contains(std::string(base_name(save.path)))) {
+                save.is_best = true;
                 save.keep_reason = "Lightning has it as its best";
             }
         }

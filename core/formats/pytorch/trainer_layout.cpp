@@ -192,6 +192,7 @@ private:
     static void note_best(const Storage& storage, Run& run, const Save& recorder) {
         const std::string best = TrainerState::in(storage, recorder.path).value_or(TrainerState()).best;
         if (const auto save = std::ranges::find(run.saves, best, &Save::name); save != run.saves.end()) {
+            save->is_best = true;
             save->keep_reason = "the Trainer has it as its best, and loads it at the end";
         } else if (is_named_by_the_trainer(best)) {
             add_missing(run, best, "the Trainer has it as its best, and it is gone");

@@ -129,6 +129,7 @@ void follow_other_state_files(const Storage& storage, Run& run) {
             if (save != run.saves.end()) {
                 save->keep_reason = entry.name + " names it";
                 if (&listed == &state.listed.back()) {
+                    save->is_best = lower_case(entry.name).find("best") != std::string::npos;
                     save->pointers.push_back(entry.name);
                 }
             }

@@ -44,6 +44,8 @@ struct SaveUsage {
     bool can_resume = true;
     /// The framework would resume from it, but start the optimizer afresh.
     bool is_weights_only = false;
+    /// The framework has it as its best.
+    bool is_best = false;
     /// What relies on it, as a phrase such as "Lightning has it as its best".
     std::string keep_reason;
     /// The files that name it, other than those that say where training resumes.

@@ -111,7 +111,7 @@ TEST_F(DeepRec, IncrementsStandUnderTheirBaseAndOnlyTheirOwnIsReplayed) {
     const auto run = list_run(increment_in(folder, 13));
     std::vector<std::string> labels;
     std::ranges::transform(run.with_increments(), std::back_inserter(labels), &Save::label);
-    EXPECT_THAT(labels, ElementsAre("10", "+13", "+16", "20", "+25"));
+    EXPECT_THAT(labels, ElementsAre("10", "increment 13", "increment 16", "20", "increment 25"));
     EXPECT_EQ(run.resume_increment, "incremental-25");
     EXPECT_EQ(messages(run.findings), "");
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "core/model/run/save_series.h"
+
+namespace ckptscope {
+
+/// The logged value of `metric` for each save that has one, by its name. Throws if it is not logged, or if
+/// the log cannot be lined up with the saves.
+std::map<std::string, double> metric_of_saves(const Run& run, const std::vector<SaveSeries>& all,
+                                              const RunLog& log, const std::string& metric);
+
+/// The logged metric that a run is judged by, and its value in each save.
+struct RunMetric {
+    /// As it is logged, such as `eval_f1`.
+    std::string name;
+    bool is_highest = false;
+    /// By the saves' names. Empty if the log cannot be lined up with the saves.
+    std::map<std::string, double> values;
+    /// The sound save with the best value. Empty if there is none.
+    std::string best_save;
+    /// The value of that save, or else the best in the log.
+    std::optional<double> best;
+
+    /// An evaluation's score, or else its loss. A metric that picks the framework's own best save comes
+    /// first. Nullopt if no metric is logged whose name shows which way is better.
+    static std::optional<RunMetric> of(const Run& run, const RunLog& log);
+
+    /// For a column of values: "F1", "eval loss".
+    std::string title() const;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/model/results/run_overview.h"
+#include "core/workspace/workspace.h"
+
+namespace ckptscope {
+
+/// What one folder holds, apart from what lies in its subfolders.
+struct FolderContents {
+    struct Subfolder {
+        std::string name;
+        bool is_link = false;
+    };
+
+    /// Its run, or else its models.
+    std::vector<FoundRun> found;
+    /// Those that are not hidden, and not saves.
+    std::vector<Subfolder> subfolders;
+    /// The names of the subfolders that are saves.
+    std::vector<std::string> save_folders;
+    /// It has numbered files that would make a run if they held weights.
+    bool is_data = false;
+    /// It has thousands of entries.
+    bool is_large = false;
+
+    /// Reads a few indexes at most, however many files there are. Throws if the folder cannot be listed.
+    static FolderContents of(const Workspace& workspace, const std::string& folder, bool wants_models,
+                             JobContext& job);
+};
+
+}  // namespace ckptscope
