@@ -93,34 +93,24 @@ TEST_F(SmallWindow, LongNamesKeepWhatTellsThemApart) {
     EXPECT_FALSE(picture(1) == picture(2));
 }
 
-TEST_F(SmallWindow, ABannerWrapsInsideALongName) {
-    open_a_run_that_turns_nan();
-    EXPECT_THAT(banners(), HasSubstr(name_of_layer(0)));
-    const auto* label = find("Notice").findChild<QLabel*>();
-    QTextDocument text;
-    QTextOption between_words;
-    between_words.setWrapMode(QTextOption::WordWrap);
-    text.setDefaultTextOption(between_words);
-    text.setDefaultFont(label->font());
-    text.setHtml(label->text());
-    text.setTextWidth(label->width());
-    EXPECT_LE(text.idealWidth(), label->width());
-}
-
-TEST_F(SmallWindow, ALongBannerKeepsToThreeLinesUntilItIsUnfolded) {
+TEST_F(SmallWindow, ALongNoticeIsWholeAfterAClickAndWrapsInsideItsNames) {
     write_save("checkpoint-100000", 1, 1);
     write_save("checkpoint-200000", NAN, NAN);
     open(out.root());
-    auto* words = find("Notice").findChild<QLabel*>();
-    const int line = words->fontMetrics().lineSpacing();
-    EXPECT_LT(words->height(), 4 * line);
-    EXPECT_THAT(words->text().toStdString(),
-                AllOf(HasSubstr("first appears in checkpoint-200000"), HasSubstr("checkpoint-100000")));
-    words->setFocus();
-    key(Qt::Key_Tab);
-    key(Qt::Key_Return);
-    EXPECT_TRUE(QTest::qWaitFor([&] { return words->height() >= 4 * line; }));
-    EXPECT_THAT(words->text().remove(QChar(0x200B)).toStdString(), HasSubstr(name_of_layer(1)));
+    click(find("Notice"), QPoint(60, 20));
+    QString whole;
+    for (const QLabel* words : find("All notices").findChildren<QLabel*>()) {
+        QTextDocument text(words->text());
+        QTextOption between_words;
+        between_words.setWrapMode(QTextOption::WordWrap);
+        text.setDefaultTextOption(between_words);
+        text.setDefaultFont(words->font());
+        text.setTextWidth(words->width());
+        EXPECT_TRUE(!words->wordWrap() || text.idealWidth() <= words->width());
+        whole += words->text().remove(QChar(0x200B));
+    }
+    EXPECT_THAT(whole.toStdString(),
+                AllOf(HasSubstr("first appears in checkpoint-200000"), HasSubstr(name_of_layer(1))));
 }
 
 TEST_F(SmallWindow, PruningGivesALongReasonTwoLines) {

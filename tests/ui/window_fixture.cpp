@@ -19,6 +19,15 @@ std::string row_text(const QModelIndex& row, int columns) {
     return cells.join(" | ").toStdString();
 }
 
+QAbstractButton* visible_button(const QWidget& within, const QString& title) {
+    for (QAbstractButton* button : within.findChildren<QAbstractButton*>()) {
+        if (button->isVisible() && (button->text() == title || button->accessibleName() == title)) {
+            return button;
+        }
+    }
+    return nullptr;
+}
+
 QRect row_rectangle(QTreeView& view, const std::string& start) {
     for (QModelIndex row = view.model()->index(0, 0); row.isValid(); row = view.indexBelow(row)) {
         if (row_text(row, 1).starts_with(start)) {
@@ -78,14 +87,15 @@ void WindowTest::right_click(QWidget& widget) {
 }
 
 void WindowTest::press(const QString& title) {
-    for (QAbstractButton* button : front().findChildren<QAbstractButton*>()) {
-        if (button->isVisible() && (button->text() == title || button->accessibleName() == title)) {
-            // A tick box does not reach as far as its widget.
-            click(*button, QPoint(std::min(button->width() / 2, 12), button->height() / 2));
-            return;
-        }
+    QAbstractButton* button = visible_button(front(), title);
+    if (QAbstractButton* more = visible_button(front(), "Show all notices");
+        button == nullptr && more != nullptr) {
+        click(*more, more->rect().center());
+        button = visible_button(front(), title);
     }
-    FAIL() << "no visible button says " << title.toStdString();
+    ASSERT_NE(button, nullptr) << "no visible button says " << title.toStdString();
+    // A tick box does not reach as far as its widget.
+    click(*button, QPoint(std::min(button->width() / 2, 12), button->height() / 2));
 }
 
 void WindowTest::go_to_tab(const QString& title) {
@@ -170,6 +180,11 @@ std::string WindowTest::banners() const {
     std::string text;
     for (const ui::Banner* banner : window.findChildren<ui::Banner*>()) {
         text += banner->isVisible() ? banner->text().toStdString() + "\n" : "";
+    }
+    for (const ui::HeaderBanner* banner : window.findChildren<ui::HeaderBanner*>()) {
+        for (const ui::Banner::Notice& notice : banner->notices()) {
+            text += banner->isVisible() ? notice.text().toStdString() + "\n" : "";
+        }
     }
     return text;
 }

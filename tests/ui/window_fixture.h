@@ -34,7 +34,7 @@ protected:
 
     void click(QWidget& widget, const QPointF& at);
     void right_click(QWidget& widget);
-    /// Clicks the visible button with this text or accessible name.
+    /// Clicks the visible button with this text or accessible name, which may be behind the banner's "More".
     void press(const QString& title);
     void go_to_tab(const QString& title);
     void click_row(const QString& table, const std::string& start);
@@ -54,7 +54,7 @@ protected:
     void pick(const QString& menu, const QString& title);
 
     std::string label(const QString& name) { return find<QLabel>(name).text().toStdString(); }
-    /// The text of all visible banners.
+    /// The text of all visible banners, with the notices behind "More".
     std::string banners() const;
     std::vector<std::string> tabs();
     /// The rows that a table shows, indented by depth, with " | " between their first cells.

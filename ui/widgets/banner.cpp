@@ -172,7 +172,7 @@ Banner::Banner() : label_(new BannerText) {
 void Banner::show_notice(const Notice& notice) {
     tone_ = notice.tone;
     label_->set_words(notice.headline, notice.detail);
-    setAccessibleDescription(notice.headline + " " + notice.detail);
+    setAccessibleDescription(notice.text());
     if (!std::ranges::equal(steps_, notice.steps, {}, &Step::title, &Step::title)) {
         clear_layout(buttons_);
         for (std::size_t index = 0; index < notice.steps.size(); ++index) {
@@ -201,8 +201,34 @@ QRect Banner::frame() const {
 
 void Banner::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
-    draw_panel(painter, frame(), theme().over_surface(theme().of(tone_), 0.28F), theme().wash(tone_), 6);
-    draw_icon(painter, QPointF(frame().left() + px(19), height() / 2.0), icon_for(tone_), tone_);
+    draw_banner_frame(painter, frame(), tone_);
+}
+
+void draw_banner_frame(QPainter& painter, const QRect& frame, Tone tone) {
+    draw_panel(painter, frame, theme().over_surface(theme().of(tone), 0.28F), theme().wash(tone), 6);
+    draw_icon(painter, QRectF(frame).center() - QPointF((frame.width() / 2.0) - px(18), 0), icon_for(tone),
+              tone);
+}
+
+QWidget* tone_mark(Tone tone) {
+    auto* mark = new Label;
+    mark->set_state(" ", icon_for(tone), tone);
+    mark->setToolTip({});
+    mark->setFixedSize(px(14), px(20));
+    return mark;
+}
+
+QString within_reason(const QString& text) {
+    constexpr qsizetype kMostCharacters = 4000;
+    return cut_to(text, kMostCharacters);
+}
+
+QString fitted_sentence(const QString& text, const QFont& font, int width) {
+    const QFontMetrics metrics(font);
+    const QString bounded = cut_to(text, kLongestBanner);
+    return metrics.horizontalAdvance(bounded) < width
+               ? bounded
+               : metrics.elidedText(with_names_fitted(bounded, font, width / 3), Qt::ElideRight, width - 1);
 }
 
 }  // namespace ckptscope::ui

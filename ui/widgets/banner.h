@@ -27,6 +27,8 @@ public:
         QString headline;
         QString detail;
         std::vector<Step> steps;
+
+        QString text() const { return (headline + " " + detail).trimmed(); }
     };
 
     Banner();
@@ -49,5 +51,14 @@ private:
     std::vector<Step> steps_;
     QHBoxLayout* buttons_ = new QHBoxLayout;
 };
+
+/// The tinted panel of a banner, with the icon of its tone.
+void draw_banner_frame(QPainter& painter, const QRect& frame, Tone tone);
+/// The icon of a notice's tone.
+QWidget* tone_mark(Tone tone);
+/// Cuts the middle out of a text that is too long to lay out, because names can be huge.
+QString within_reason(const QString& text);
+/// Fits a sentence into one line. Long names are shortened before its end is cut.
+QString fitted_sentence(const QString& text, const QFont& font, int width);
 
 }  // namespace ckptscope::ui

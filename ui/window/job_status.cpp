@@ -15,22 +15,6 @@ QString progress_text(const Jobs::Job& job) {
     return job.title.text + (done > 0 ? ", " + qstr(byte_text(done)) + total : "");
 }
 
-void show_offers(Banner& banner, Session& session) {
-    Jobs& jobs = session.jobs();
-    Banner::Notice notice{.tone = Tone::Muted, .headline = "Remote values are downloaded only when you ask."};
-    for (const Jobs::JobPtr& job : jobs.offers()) {
-        const Download& download = job->title.download;
-        if (!download.run_path.empty() &&
-            (session.item() == nullptr || session.item()->path != download.run_path)) {
-            continue;
-        }
-        const QString size = download.bytes > 0 ? qstr(byte_text(download.bytes))
-                                                : "over " + qstr(byte_text(download.allowance));
-        notice.steps.push_back({download.offer + " (" + size + ")", [&jobs, job] { jobs.accept(job); }});
-    }
-    notice.steps.empty() ? banner.hide() : banner.show_notice(notice);
-}
-
 }  // namespace
 
 QWidget* job_status(Jobs& jobs) {
@@ -78,14 +62,6 @@ QWidget* download_status(Session& session) {
     QObject::connect(&session.jobs(), &Jobs::changed, label, refresh);
     QObject::connect(ticker, &QTimer::timeout, label, refresh);
     return label;
-}
-
-Banner* download_offers(Session& session) {
-    auto* banner = new Banner;
-    const auto refresh = [banner, &session] { show_offers(*banner, session); };
-    QObject::connect(&session.jobs(), &Jobs::offers_changed, banner, refresh);
-    QObject::connect(&session, &Session::document_changed, banner, refresh);
-    return banner;
 }
 
 }  // namespace ckptscope::ui

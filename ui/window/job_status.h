@@ -1,7 +1,8 @@
 #pragma once
 
+#include <QWidget>
+
 #include "ui/session/session.h"
-#include "ui/widgets/banner.h"
 
 // The widgets that show jobs and their downloads.
 namespace ckptscope::ui {
@@ -11,8 +12,5 @@ QWidget* job_status(Jobs& jobs);
 
 /// The bytes downloaded from object stores since the window opened. Hidden while that is zero.
 QWidget* download_status(Session& session);
-
-/// A button for each job that waits for the user to accept its download.
-Banner* download_offers(Session& session);
 
 }  // namespace ckptscope::ui

@@ -107,33 +107,51 @@ std::optional<Notice> values_notice(Session& session, SavePage& page) {
                              }}}};
 }
 
-std::optional<Notice> graph_notice(const Session& session, SavePage& page) {
+std::vector<Notice> graph_notices(const Session& session, SavePage& page) {
     const std::shared_ptr<const GraphReport>& report = session.graph().report();
     if (!report) {
-        return std::nullopt;
+        return {};
     }
-    Notice notice;
+    std::vector<Banner::Step> steps;
     if (session.document()) {
-        notice.steps.push_back(view_step("Show the graph", page, "graph"));
+        steps.push_back(view_step("Show the graph", page, "graph"));
     }
+    std::vector<Notice> notices;
     const Coverage& coverage = report->coverage;
+    // If only a graph is open, its view shows them, but a lesser finding must not stand alone in the banner.
+    if (const std::size_t lost = coverage.count(Coverage::Persistence::Lost);
+        lost > 0 && (session.document() || !coverage.unsharded.empty())) {
+        std::vector<std::string> names;
+        std::ranges::transform(std::span(coverage.variables).first(lost), std::back_inserter(names),
+                               &GraphVariable::name);
+        notices.push_back({.headline = qformat("The graph never saves %1,", count_of(lost, "variable")),
+                           .detail = qformat("so a restart loses %1.", listed(names, 2)),
+                           .steps = steps});
+    }
     if (!coverage.unsharded.empty()) {
         const Finding& gravest = *std::ranges::max_element(coverage.unsharded, {}, &Finding::severity);
-        notice.headline = capitalised(qstr(gravest.cause)) + ".";
-        notice.detail = hint_text(gravest.hint);
-        return notice;
+        notices.push_back({.headline = capitalised(qstr(gravest.cause)) + ".",
+                           .detail = hint_text(gravest.hint),
+                           .steps = steps});
     }
-    // If only a graph is open, its view is in front and already shows this.
-    const std::size_t lost = session.document() ? coverage.count(Coverage::Persistence::Lost) : 0;
-    if (lost == 0) {
-        return std::nullopt;
+    return notices;
+}
+
+/// A button for each job that waits for the user to accept its download.
+std::optional<Notice> download_notice(Session& session) {
+    Jobs& jobs = session.jobs();
+    Notice notice{.tone = Tone::Muted, .headline = "Remote values are downloaded only when you ask."};
+    for (const Jobs::JobPtr& job : jobs.offers()) {
+        const Download& download = job->title.download;
+        if (!download.run_path.empty() &&
+            (session.item() == nullptr || session.item()->path != download.run_path)) {
+            continue;
+        }
+        const QString size = download.bytes > 0 ? qstr(byte_text(download.bytes))
+                                                : "over " + qstr(byte_text(download.allowance));
+        notice.steps.push_back({download.offer + " (" + size + ")", [&jobs, job] { jobs.accept(job); }});
     }
-    std::vector<std::string> names;
-    std::ranges::transform(std::span(coverage.variables).first(lost), std::back_inserter(names),
-                           &GraphVariable::name);
-    notice.headline = qformat("The graph never saves %1,", count_of(lost, "variable"));
-    notice.detail = qformat("so a restart loses %1.", listed(names, 2));
-    return notice;
+    return notice.steps.empty() ? std::nullopt : std::optional(std::move(notice));
 }
 
 Notice findings_notice(Session& session, const Findings& findings, SavePage& page) {
@@ -188,13 +206,14 @@ std::vector<Notice> notices_for(Session& session, SavePage& page) {
     if (fault) {
         notices.push_back(*std::move(fault));
     }
-    if (std::optional<Notice> notice = graph_notice(session, page)) {
-        notices.push_back(*std::move(notice));
-    }
+    std::ranges::move(graph_notices(session, page), std::back_inserter(notices));
     if (session.scans().is_halted()) {
         notices.push_back({.headline = "Not all values have been read,",
                            .detail = "so a NaN may have been missed.",
                            .steps = {{"Go on reading", [&session] { session.scans().resume(); }}}});
+    }
+    if (std::optional<Notice> offers = download_notice(session)) {
+        notices.push_back(*std::move(offers));
     }
     Findings others = session.run() != nullptr ? session.run()->findings : Findings();
     std::ranges::remove_copy_if(own, std::back_inserter(others), &Finding::is_error);

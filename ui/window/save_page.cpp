@@ -8,7 +8,6 @@
 #include "ui/session/scan_results.h"
 #include "ui/shards/shards_view.h"
 #include "ui/style/text.h"
-#include "ui/window/job_status.h"
 #include "ui/window/notices.h"
 
 namespace ckptscope::ui {
@@ -38,16 +37,7 @@ SavePage::SavePage(Session& session) : session_(&session) {
         tabs_->addTab(view.title);
         pages_->addWidget(view.widget);
     }
-    tabs_->setDrawBase(false);
-    tabs_->setExpanding(false);
-    tabs_->setUsesScrollButtons(false);
-    state_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
-    verdict_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
-    QWidget* header = strip({title_, summary_, kStretch, state_}, 14, 4);
-    header->layout()->setSpacing(px(16));
-    stack({header, banners_[0], banners_[1], download_offers(session),
-           strip({tabs_, kStretch, verdict_}, 0, 0), rule(), pages_},
-          pages_, this);
+    stack({header_, pages_}, pages_, this);
     fill_with(this, QPalette::Base);
 
     connect(tabs_, &QTabBar::currentChanged, this,
@@ -56,6 +46,7 @@ SavePage::SavePage(Session& session) : session_(&session) {
     connect(history_, &HistoryView::pair_chosen, this, &SavePage::compare);
     connect(&session.scans(), &ScanResults::statistics_changed, this, &SavePage::show_notices);
     connect(&session.scans(), &ScanResults::drift_changed, this, &SavePage::show_notices);
+    connect(&session.jobs(), &Jobs::offers_changed, this, &SavePage::show_notices);
     connect(&session, &Session::log_changed, this, &SavePage::show_notices);
     connect(&session.graph(), &OpenGraph::changed, this, &SavePage::refresh);
     connect(&session, &Session::health_changed, this, &SavePage::refresh);
@@ -119,6 +110,7 @@ void SavePage::show_wanted_view() {
 
 void SavePage::show_summary() {
     const DocumentPtr& document = session_->document();
+    QString title;
     QStringList facts;
     if (document) {
         facts = qstr_list(document->summary);
@@ -126,46 +118,43 @@ void SavePage::show_summary() {
         if (increment != nullptr) {
             facts.first() = qformat("Replayed on %1", increment->base);
         }
-        title_->set_text(qstr(increment != nullptr ? increment->name : document->checkpoint.name));
+        title = qstr(increment != nullptr ? increment->name : document->checkpoint.name);
     } else if (session_->item() != nullptr && session_->item()->is_graph) {
-        title_->set_text(qstr(session_->item()->title));
+        title = qstr(session_->item()->title);
         if (const std::shared_ptr<const GraphReport>& report = session_->graph().report()) {
             facts = qstr_list(report->coverage.summary());
         }
-    } else {
-        title_->set_text(session_->save_or_increment() != nullptr ? qstr(session_->save_or_increment()->name)
-                                                                  : QString());
+    } else if (session_->save_or_increment() != nullptr) {
+        title = qstr(session_->save_or_increment()->name);
     }
-    summary_->set_text(facts.join("  ·  "));
+    const QString run = session_->run() != nullptr ? qstr(session_->item()->title) : QString();
+    title.isEmpty() ? header_->set_title(run) : header_->set_title(title, run);
+    header_->set_summary(facts);
 
     const Health& health = session_->health();
     if (has_errors(health.findings)) {
-        state_->set_state(qstr(tally(health.findings)), Icon::Warning, Tone::Warning);
+        header_->set_state(qstr(tally(health.findings)), Icon::Warning, Tone::Warning);
     } else if (has_unread(health.findings)) {
-        state_->set_state("Partly unreadable", Icon::Ring, Tone::Warning);
+        header_->set_state("Partly unreadable", Icon::Ring, Tone::Warning);
     } else if (document && health.is_verified) {
-        state_->set_state(
+        header_->set_state(
             document->checkpoint.format.has_checksums ? "Checksums verified" : "Structure verified",
             Icon::Check, Tone::Muted);
     } else {
-        state_->set_state(document ? "Not verified" : QString(), Icon::None, Tone::Muted);
+        header_->set_state(document ? "Not verified" : QString(), Icon::None, Tone::Muted);
     }
 }
 
 void SavePage::show_notices() {
-    const std::vector<Banner::Notice> notices = notices_for(*session_, *this);
-    for (std::size_t index = 0; Banner* banner : banners_) {
-        index < notices.size() ? banner->show_notice(notices[index++]) : banner->hide();
-    }
+    header_->set_notices(notices_for(*session_, *this));
     const std::shared_ptr<const Diagnosis> diagnosis = session_->scans().diagnosis();
     if (diagnosis && diagnosis->verdict() == Diagnosis::Verdict::Healthy) {
-        verdict_->set_state(
+        header_->set_verdict(
             diagnosis->faults.empty()
                 ? qformat("No problems in the %1 of this run", count_of(diagnosis->save_count, "save"))
-                : qformat("%1 resolved", count_of(diagnosis->faults.size(), "problem")),
-            Icon::Check, Tone::Muted);
+                : qformat("%1 resolved", count_of(diagnosis->faults.size(), "problem")));
     } else {
-        verdict_->set_state({}, Icon::None, Tone::Muted);
+        header_->set_verdict({});
     }
 }
 

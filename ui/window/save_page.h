@@ -3,14 +3,12 @@
 #include <QStackedWidget>
 #include <QTabBar>
 
-#include <array>
-
 #include "core/model/run/fault.h"
 #include "ui/compare/compare_view.h"
 #include "ui/graph/graph_view.h"
 #include "ui/history/history_view.h"
 #include "ui/variables/variables_view.h"
-#include "ui/widgets/banner.h"
+#include "ui/widgets/page_header.h"
 #include "ui/window/row_repair.h"
 
 namespace ckptscope::ui {
@@ -47,12 +45,8 @@ private:
     void show_wanted_view();
 
     Session* session_;
-    Label* title_ = named("Open save", new Label({.type = Type::Title}));
-    Label* summary_ = named("Summary", new Label({.type = Type::Name, .tone = Tone::Muted}));
-    Label* state_ = named("Health", caption());
-    Label* verdict_ = named("Verdict", caption());
-    std::array<Banner*, 2> banners_ = {new Banner, new Banner};
-    QTabBar* tabs_ = named("Views", new QTabBar);
+    PageHeader* header_ = new PageHeader("Open save");
+    QTabBar* tabs_ = header_->tabs();
     QStackedWidget* pages_ = new QStackedWidget;
     VariablesView* variables_ = new VariablesView(*session_);
     HistoryView* history_ = new HistoryView(*session_);
