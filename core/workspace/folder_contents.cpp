@@ -199,14 +199,21 @@ private:
 
     void find_models() {
         static const RE2 of_a_model(R"((?i).*\.(?:pth?|ckpt|safetensors|pdparams))", RE2::Latin1);
+        static const RE2 of_a_part(R"((?i)rank|shard|\d-of-\d|optim|exp_avg|^fp32\.|^layer_\d|strategy|rng)",
+                                   RE2::Latin1);
         if (const std::optional<Locator::Location> whole = locator_.checkpoint_at(folder_)) {
             add_model(*whole, true);
+            std::erase_if(contents_.subfolders, [&](const FolderContents::Subfolder& subfolder) {
+                return is_within(whole->path,
+                                 join_path(folder_, subfolder.name));  // A SavedModel's variables.
+            });
             return;
         }
         for (const std::shared_ptr<const Listing> listing = locator_.storage().list(folder_);
              const Entry& entry : *listing) {
             const std::string path = join_path(folder_, entry.name);
-            if (entry.is_file() && !entry.name.starts_with('.') && RE2::FullMatch(entry.name, of_a_model)) {
+            if (entry.is_file() && !entry.name.starts_with('.') && RE2::FullMatch(entry.name, of_a_model) &&
+                !RE2::PartialMatch(entry.name, of_a_part)) {
                 if (const std::optional<Locator::Location> file = locator_.checkpoint_at(path);
                     file && file->path == path) {
                     add_model(*file, false);
@@ -222,7 +229,9 @@ private:
             .path = location.path, .framework = location.format->info().title, .is_model = true, .saves = 1};
         bool is_a_model = NameExamples::is_named_as_a_save(name) || RE2::PartialMatch(name, usual);
         try {
-            const Checkpoint checkpoint = location.format->open(locator_.storage(), location.path, *job_);
+            const Format& format = *location.format;
+            const Checkpoint checkpoint = format.with_parts(
+                locator_.storage(), format.open(locator_.storage(), location.path, *job_), *job_);
             is_a_model = is_a_model || has_weights(checkpoint);
             for (const FilePtr& file : checkpoint.shards) {
                 model.bytes += file->size();

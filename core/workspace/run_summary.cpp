@@ -165,6 +165,7 @@ RunSummary summarise(const Workspace& workspace, const FoundRun& found, JobConte
     if (const ScalarSeries* loss = find_loss(log.series)) {
         summary.curve = thinned(*loss);
     }
+    summary.log_sources = log.sources;
     summary.metric = RunMetric::of(summary.run, log);
     summary.why_best_is_unknown = why_best_is_unknown(summary.run, log, summary.metric);
     add_activity(workspace, log, summary);

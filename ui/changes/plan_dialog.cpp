@@ -2,13 +2,13 @@
 
 #include <QFile>
 #include <QKeyEvent>
-#include <QScreen>
 
 #include "core/backend/command_text.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
+#include "ui/widgets/veil.h"
 #include "ui/window/notices.h"
 
 namespace ckptscope::ui {
@@ -36,16 +36,6 @@ QString safety_note_of(const PlanSummary& plan) {
                    : "No save is removed. The new files are checked first, and you can undo.";
     }
     return "No data is erased, and you can undo.";
-}
-
-/// Covers the window, however large it grows.
-QWidget* dim(QWidget& window) {
-    auto* veil = new QWidget(&window);
-    veil->setPalette(QPalette(QColor(), QColor(0, 0, 0, 110)));
-    veil->setAutoFillBackground(true);
-    veil->resize(window.screen()->virtualSize().expandedTo(window.size()));
-    veil->show();
-    return veil;
 }
 
 }  // namespace
@@ -108,7 +98,7 @@ void PlanDialog::present(QWidget* choices, QWidget* side, MakeRequest make_reque
     if (choices == nullptr) {
         setFocus();
     }
-    connect(this, &QDialog::finished, dim(*parentWidget()->window()), &QObject::deleteLater);
+    dim_window_behind(*this);
     ticker_.start();
     open();
     replan();

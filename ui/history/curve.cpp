@@ -127,8 +127,10 @@ void Curve::draw(QPainter& painter, const CurveFrame& frame, const QColor& colou
     const std::vector<QPolygonF> lines = lines_through(points, frame);
     const QPen pen(colour, 1.5, Qt::SolidLine, Qt::RoundCap);
     painter.setBrush(colour);
-    if (stroke == Stroke::Smoothed && smoothed_) {
-        draw_lines(painter, lines, QPen(theme().over_surface(colour, 0.3F), 1));
+    if ((stroke == Stroke::Smoothed || stroke == Stroke::Mean) && smoothed_) {
+        if (stroke == Stroke::Smoothed) {
+            draw_lines(painter, lines, QPen(theme().over_surface(colour, 0.3F), 1));
+        }
         draw_lines(painter, lines_through(around(*smoothed_, view), frame), pen);
     } else {
         draw_lines(painter, lines, stroke == Stroke::Dashed ? QPen(colour, 1.2, Qt::DashLine) : pen);

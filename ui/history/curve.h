@@ -10,6 +10,8 @@ enum class Stroke : std::uint8_t {
     Plain,
     /// A long series is drawn as a running mean over its faint logged values.
     Smoothed,
+    /// Only that running mean, for a chart of many series.
+    Mean,
     /// With a dot at each value, for what is measured now and then.
     Dashed,
 };

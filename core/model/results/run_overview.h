@@ -69,6 +69,8 @@ struct RunSummary {
     /// Of a save or a log.
     std::optional<Time> last_written;
     std::uint64_t trash_bytes = 0;
+    /// The files that `curve` and `metric` come from.
+    std::vector<std::string> log_sources;
     std::vector<Prunable> prunable;
     /// Why "keep the best save" cannot be applied to the run, as a phrase. Empty if it can, or if nothing
     /// ranks its saves.
