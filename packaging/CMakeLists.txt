@@ -46,6 +46,11 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/ckptscope-cli
 
 if(CKPTSCOPE_DESKTOP)
     install_program(ckptscope desktop)
+    # The program has a copy of its own, because a system may leave out share/doc.
+    install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/ckptscope/manual
+            COMPONENT desktop)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/ckptscope/manual COMPONENT desktop
+            FILES_MATCHING PATTERN *.md PATTERN *.png)
     install(FILES ${resources}/icons/ckptscope.svg DESTINATION share/icons/hicolor/scalable/apps COMPONENT desktop)
     install(FILES desktop/ckptscope.desktop DESTINATION share/applications COMPONENT desktop)
     install(FILES desktop/ckptscope.xml DESTINATION share/mime/packages COMPONENT desktop)

@@ -10,6 +10,9 @@ set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB icons CONFIGURE_DEPENDS ${resources}/icons/*.svg)
 qt_add_resources(ckptscope_ui resources PREFIX / BASE ${resources} FILES ${icons} ${resources}/style.qss)
 
-# The samples have the same path relative to bin/ in a build as in an installation.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope)
+# The samples and the manual have the same paths relative to bin/ in a build as in an installation.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope/manual)
+foreach(part README.md CHANGELOG.md docs)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${part} ${PROJECT_BINARY_DIR}/share/ckptscope/manual/${part} SYMBOLIC)
+endforeach()
 file(CREATE_LINK ${resources}/samples ${PROJECT_BINARY_DIR}/share/ckptscope/samples SYMBOLIC)

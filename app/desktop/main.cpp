@@ -60,6 +60,8 @@ int run(const Options& options) {
     }
     if (!options.sample.empty()) {
         window.open_sample(options.sample);
+    } else if (options.paths.empty()) {
+        window.restore_session();
     }
     if (!options.view.empty()) {
         window.page().show_view(options.view.c_str());

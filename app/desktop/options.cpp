@@ -35,7 +35,7 @@ void declare_options(CLI::App& app, Options& options) {
     app.add_option("--select", options.select, "The variable to select")->type_name("NAME");
     app.add_option("--theme", options.theme, "The colour theme")->check(CLI::IsMember({"light", "dark"}));
     app.add_option("--screenshot", options.screenshot,
-                   "Save a screenshot when all jobs have finished, then exit")
+                   "Save a screenshot once everything has been read, then exit")
         ->type_name("FILE.png");
     app.add_option("--size", "The window's size, as in 1280x720")
         ->type_name("WxH")

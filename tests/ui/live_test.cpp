@@ -1,5 +1,6 @@
 #include <QClipboard>
 #include <QGuiApplication>
+#include <QMessageBox>
 
 #include <cmath>
 
@@ -137,7 +138,7 @@ TEST_F(LiveRun, SaveNowNamesTheNewSave) {
     ASSERT_TRUE(comes_to_pass([this] { return session.item()->listener.has_value(); }));
     EXPECT_EQ(label("Trainer"), "A trainer is listening");
     press("Save now");
-    EXPECT_THAT(banners(), HasSubstr("has saved model-40, and goes on"));
+    EXPECT_THAT(banners(), HasSubstr("has saved model-40 Training of run goes on"));
     EXPECT_THAT(asked, HasSubstr(R"("stop":false)"));
     EXPECT_TRUE(comes_to_list("40"));
 }
@@ -146,7 +147,7 @@ TEST_F(LiveRun, StoppingTakesASecondClick) {
     const FakeTrainer trainer(run, {.serve = serving()});
     open(run.root());
     pick("Run", "Save and stop");
-    EXPECT_THAT(banners(), HasSubstr("process 42 on node-7"));
+    EXPECT_THAT(dynamic_cast<QMessageBox&>(front()).text().toStdString(), HasSubstr("process 42 on node-7"));
     EXPECT_EQ(asked, "");
     press("Save and stop");
     EXPECT_THAT(asked, HasSubstr(R"("stop":true)"));
@@ -177,6 +178,7 @@ TEST_F(LiveRun, SelectedVariablesGoIntoTheRunningJob) {
     press("Restore…");
     press("Restore as model-30");
     press("Restore into the running job");
+    EXPECT_THAT(dynamic_cast<QMessageBox&>(front()).text().toStdString(), HasSubstr(ui::kLiveRestoreLine));
     press("Restore it");
     EXPECT_THAT(banners(), HasSubstr("has loaded model-30"));
     EXPECT_THAT(asked, HasSubstr(R"("path":"edited/model-30")"));

@@ -6,6 +6,8 @@
 #include <QMenu>
 #include <QMenuBar>
 
+#include <ranges>
+
 namespace ckptscope::test {
 namespace {
 
@@ -53,6 +55,7 @@ WindowTest::WindowTest() : window(session, preferences_in(settings)) {
     for (ui::CellModel* model : window.findChildren<ui::CellModel*>()) {
         new QAbstractItemModelTester(model, QAbstractItemModelTester::FailureReportingMode::Fatal, model);
     }
+    window.activity().toasts().set_brief_time(std::chrono::hours(1));  // However slow the machine is.
     window.show();
     window.activateWindow();
     EXPECT_TRUE(QTest::qWaitForWindowActive(&window));
@@ -87,7 +90,10 @@ void WindowTest::right_click(QWidget& widget) {
 }
 
 void WindowTest::press(const QString& title) {
-    QAbstractButton* button = visible_button(front(), title);
+    const std::vector<ui::Toast*>& toasts = window.activity().toasts().shown();
+    QAbstractButton* button =
+        &front() == &window && !toasts.empty() ? visible_button(*toasts.back(), title) : nullptr;
+    button = button != nullptr ? button : visible_button(front(), title);
     if (QAbstractButton* more = visible_button(front(), "Show all notices");
         button == nullptr && more != nullptr) {
         click(*more, more->rect().center());
@@ -178,6 +184,9 @@ void WindowTest::pick(const QString& menu, const QString& title) {
 
 std::string WindowTest::banners() const {
     std::string text;
+    for (const ui::Toast* toast : window.activity().toasts().shown() | std::views::reverse) {
+        text += toast->notice().text().toStdString() + "\n";
+    }
     for (const ui::Banner* banner : window.findChildren<ui::Banner*>()) {
         text += banner->isVisible() ? banner->text().toStdString() + "\n" : "";
     }

@@ -54,7 +54,7 @@ protected:
     void pick(const QString& menu, const QString& title);
 
     std::string label(const QString& name) { return find<QLabel>(name).text().toStdString(); }
-    /// The text of all visible banners, with the notices behind "More".
+    /// The text of all toasts, newest first, and of all visible banners, with the notices behind "More".
     std::string banners() const;
     std::vector<std::string> tabs();
     /// The rows that a table shows, indented by depth, with " | " between their first cells.

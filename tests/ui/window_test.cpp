@@ -77,7 +77,7 @@ TEST_F(MainWindow, ClicksAndKeysMoveThroughSavesAndKeepTheSelection) {
     EXPECT_EQ(selected(), "head/bias");
 }
 
-TEST_F(MainWindow, WhatCannotBeOpenedIsABannerAndCostsNothingThatIsOpen) {
+TEST_F(MainWindow, WhatCannotBeOpenedIsAToastAndCostsNothingThatIsOpen) {
     const Scratch folder;
     open(fixture("saver_run"));
     open(folder.write("model.ckpt", "<html>"));

@@ -81,7 +81,7 @@ StartPage::StartPage() {
     page->addStretch(3);
 }
 
-QWidget* StartPage::make_drop_target() const {
+QWidget* StartPage::make_drop_target() {
     auto* folder = new QPushButton("Open a folder…");
     auto* file = new QPushButton("Open a file…");
     auto* location = new QPushButton("Open a location…");
@@ -92,13 +92,31 @@ QWidget* StartPage::make_drop_target() const {
     auto* target = new QFrame;
     target->setObjectName("drop");
     const auto centred = [](QWidget* widget, int top) { return strip({kStretch, widget, kStretch}, top, 0); };
-    return stack(
-        {centred(new Label({.type = Type::PaneTitle}, "Drop a run, a checkpoint or an archive here"), 28),
+    invitation_ = stack(
+        {centred(new Label({.type = Type::PaneTitle}, "Drop a run, a checkpoint or an archive here"), 16),
          centred(
              new Label({.tone = Tone::Muted}, "A folder, or any one of its files. Opening changes nothing."),
-             4),
-         strip({kStretch, folder, file, location, kStretch}, 16, 28)},
+             4)},
+        nullptr);
+    stack(
+        {invitation_, named("Failure", banner_), strip({kStretch, folder, file, location, kStretch}, 16, 28)},
         nullptr, target);
+    target->layout()->setContentsMargins(0, px(12), 0, 0);
+    return target;
+}
+
+void StartPage::show_failure(const Banner::Notice& notice) {
+    failure_ = notice;
+    Banner::Notice shown = notice;
+    shown.steps.push_back({"Dismiss", [this] { take_failure(); }});
+    invitation_->hide();
+    banner_->show_notice(shown);
+}
+
+std::optional<Banner::Notice> StartPage::take_failure() {
+    banner_->hide();
+    invitation_->show();
+    return std::exchange(failure_, std::nullopt);
 }
 
 void StartPage::set_recent(const std::vector<std::string>& paths) {

@@ -28,15 +28,6 @@ Icon icon_for(Tone tone) {
 /// The limit applies even when expanded, because names can be huge.
 constexpr qsizetype kLongestBanner = 600;
 
-QString cut_to(const QString& text, qsizetype most) {
-    if (text.size() <= most) {
-        return text;
-    }
-    static const QRegularExpression touching_cuts("…[…\u2060]*…");
-    QString ends = text.left(most / 2) + "…" + text.right(most / 2);
-    return ends.replace(touching_cuts, "…");
-}
-
 QString with_names_fitted(const QString& text, const QFont& font, int width) {
     static const QRegularExpression long_name(R"(\S{48,})");
     QString result;
@@ -100,7 +91,7 @@ BannerText::BannerText() {
 }
 
 void BannerText::set_words(const QString& headline, const QString& detail) {
-    const std::pair words(cut_to(headline, kLongestBanner), cut_to(detail, kLongestBanner));
+    const std::pair words(within_reason(headline, kLongestBanner), within_reason(detail, kLongestBanner));
     if (words != std::pair(headline_, detail_)) {
         std::tie(headline_, detail_) = words;
         is_unfolded_ = false;
@@ -125,9 +116,9 @@ QString BannerText::shortened() const {
     const QString headline = with_names_fitted(headline_, font(), name_width);
     const QString detail = with_names_fitted(detail_, font(), name_width);
     for (qsizetype most = std::max(headline.size(), detail.size());; most = most * 9 / 10) {
-        QString markup =
-            markup_of(cut_to(headline, std::max(most, kFewestInHeadline)), cut_to(detail, most)) +
-            link_to_fold("More");
+        QString markup = markup_of(within_reason(headline, std::max(most, kFewestInHeadline)),
+                                   within_reason(detail, most)) +
+                         link_to_fold("More");
         if (most <= kFewestCharacters || fits(markup)) {
             return markup;
         }
@@ -190,11 +181,6 @@ void Banner::show_notice(const Notice& notice) {
     update();
 }
 
-void Banner::show_dismissible(Notice notice, const QString& title) {
-    notice.steps.push_back({title, [this] { hide(); }});
-    show_notice(notice);
-}
-
 QRect Banner::frame() const {
     return rect().adjusted(px(16), px(4), -px(16), -px(4));
 }
@@ -218,14 +204,24 @@ QWidget* tone_mark(Tone tone) {
     return mark;
 }
 
-QString within_reason(const QString& text) {
-    constexpr qsizetype kMostCharacters = 4000;
-    return cut_to(text, kMostCharacters);
+QPushButton* step_button(const Banner::Step& step) {
+    QPushButton* button = side_button(without_mnemonics(step.title));
+    button->setToolTip(plain_tooltip(step.tooltip));
+    return button;
+}
+
+QString within_reason(const QString& text, qsizetype most) {
+    if (text.size() <= most) {
+        return text;
+    }
+    static const QRegularExpression touching_cuts("…[…\u2060]*…");
+    QString ends = text.left(most / 2) + "…" + text.right(most / 2);
+    return ends.replace(touching_cuts, "…");
 }
 
 QString fitted_sentence(const QString& text, const QFont& font, int width) {
     const QFontMetrics metrics(font);
-    const QString bounded = cut_to(text, kLongestBanner);
+    const QString bounded = within_reason(text, kLongestBanner);
     return metrics.horizontalAdvance(bounded) < width
                ? bounded
                : metrics.elidedText(with_names_fitted(bounded, font, width / 3), Qt::ElideRight, width - 1);

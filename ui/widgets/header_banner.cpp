@@ -3,6 +3,7 @@
 #include <QMouseEvent>
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "ui/style/text.h"
@@ -53,7 +54,7 @@ void HeaderBanner::make_buttons(const std::vector<Banner::Step>& steps) {
     }
     QWidget* previous = more_;
     for (const Banner::Step& step : steps) {
-        QPushButton* button = side_button(title_of(step));
+        QPushButton* button = step_button(step);
         button->setParent(this);
         connect(button, &QPushButton::clicked, this, [this, index = buttons_.size()] {
             const Banner::Step chosen = notices_.at(0).steps.at(index);  // A copy: the action may replace it.
@@ -82,8 +83,11 @@ void HeaderBanner::arrange() {
     if (notices_.size() > 1 || room_for_words() < wanted) {
         shown.insert(shown.begin(), more_);
         // The first step shows the problem and the last one mends it, so those between give way first.
-        while (shown.size() > 1 && room_for_words() < std::min(wanted, px(shown.size() > 2 ? 360 : 180))) {
-            shown.erase(shown.size() > 2 ? shown.begin() + 2 : shown.begin() + 1);
+        constexpr std::array kLeastWords = {0, 0, 180, 270, 480};  // By the number of buttons, with "More".
+        while (shown.size() > 1 &&
+               room_for_words() <
+                   std::min(wanted, px(kLeastWords.at(std::min(shown.size(), kLeastWords.size() - 1))))) {
+            shown.erase(shown.begin() + (shown.size() > 2 ? 2 : 1));
         }
     }
     words_ = QRect(left, px(4), room_for_words(), height() - px(8));

@@ -45,19 +45,28 @@ void NoticePopup::pop_up() {
     scroller_->setFocus();
 }
 
-QWidget* NoticePopup::make_card(std::size_t index) {
-    const auto& [notice, note] = entries_[index];
-    auto* buttons = new QHBoxLayout;
-    for (std::size_t number = 0; number < notice.steps.size(); ++number) {
-        QPushButton* button = side_button(without_mnemonics(notice.steps[number].title));
+QLayout* NoticePopup::make_buttons(std::size_t index) {
+    constexpr std::size_t kMostInARow = 4;
+    const std::vector<Banner::Step>& steps = entries_[index].notice.steps;
+    auto* buttons = new QGridLayout;
+    buttons->setSpacing(px(6));
+    buttons->setContentsMargins(0, steps.empty() ? 0 : px(4), 0, 0);
+    for (std::size_t number = 0; number < steps.size(); ++number) {
+        QPushButton* button = step_button(steps[number]);
         connect(button, &QPushButton::clicked, this, [this, index, number] {
             const Banner::Step step = entries_.at(index).notice.steps.at(number);
             hide();
             step.action();
         });
-        buttons->addWidget(button);
+        buttons->addWidget(button, static_cast<int>(number / kMostInARow),
+                           static_cast<int>(number % kMostInARow));
     }
-    buttons->addStretch(1);
+    buttons->setColumnStretch(buttons->columnCount(), 1);
+    return buttons;
+}
+
+QWidget* NoticePopup::make_card(std::size_t index) {
+    const auto& [notice, note] = entries_[index];
     QPushButton* copy = side_button("Copy", true);
     connect(copy, &QPushButton::clicked, this, [text = notice.text()] { copy_to_clipboard(text); });
 
@@ -75,7 +84,7 @@ QWidget* NoticePopup::make_card(std::size_t index) {
     if (!notice.detail.isEmpty()) {
         grid->addWidget(paragraph(within_reason(notice.detail)), 1, 1, 1, 2);
     }
-    grid->addLayout(buttons, 2, 1, 1, 2);
+    grid->addLayout(make_buttons(index), 2, 1, 1, 2);
     return card;
 }
 

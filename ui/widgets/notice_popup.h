@@ -26,6 +26,7 @@ public:
     void pop_up();
 
 private:
+    QLayout* make_buttons(std::size_t index);
     QWidget* make_card(std::size_t index);
     void rebuild();
     void place();

@@ -1,5 +1,9 @@
 #include "ui/widgets/page_header.h"
 
+#include <QEvent>
+
+#include "ui/style/text.h"
+
 namespace ckptscope::ui {
 
 PageHeader::PageHeader(const QString& title_name)
@@ -9,6 +13,7 @@ PageHeader::PageHeader(const QString& title_name)
     // The summary gives way before the title does.
     summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     summary_->setMinimumWidth(px(120));
+    summary_->installEventFilter(this);
     for (Label* whole : {slash_, state_}) {
         whole->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     }
@@ -52,7 +57,26 @@ void PageHeader::set_title(const QString& title, const QString& owner) {
 }
 
 void PageHeader::set_summary(const QStringList& facts) {
-    summary_->set_text(facts.join("  ·  "));
+    facts_ = facts;
+    fit_summary();
+}
+
+void PageHeader::fit_summary() {
+    const QString dot = "  ·  ";
+    QString text = facts_.join(dot);
+    for (qsizetype count = facts_.size() - 1;
+         count > 0 && text_width(text, {.type = Type::Name}) > summary_->width(); --count) {
+        text = facts_.first(count).join(dot) + dot + "…";
+    }
+    summary_->setText(text);
+    summary_->setToolTip(plain_tooltip(facts_.join(dot)));
+}
+
+bool PageHeader::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->type() == QEvent::Resize) {
+        fit_summary();
+    }
+    return false;
 }
 
 void PageHeader::set_state(const QString& text, Icon icon, Tone tone) {

@@ -28,8 +28,13 @@ public:
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    /// Leaves out the last facts if they do not fit.
+    void fit_summary();
+
+    QStringList facts_;
     Label* owner_ = named("Owner", new Label({.type = Type::Title, .tone = Tone::Muted}));
     Label* slash_ = new Label({.type = Type::Title, .tone = Tone::Faint}, "/");
     Label* title_ = new Label({.type = Type::Title});

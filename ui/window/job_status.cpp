@@ -21,6 +21,7 @@ QWidget* job_status(Jobs& jobs) {
     Label* title = caption();
     QProgressBar* bar = progress_bar(160);
     QPushButton* cancel = side_button("Cancel", true);
+    cancel->setToolTip(kCancelTooltip);
     QWidget* row = strip({title, bar, cancel}, 0, 0);
     row->hide();
 

@@ -7,6 +7,8 @@
 // The widgets that show jobs and their downloads.
 namespace ckptscope::ui {
 
+inline constexpr const char* kCancelTooltip = "Stops what ckptscope is reading or writing. Training goes on.";
+
 /// The running job's title and progress, with a way to cancel. Jobs that end at once never show.
 QWidget* job_status(Jobs& jobs);
 

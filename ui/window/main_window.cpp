@@ -5,14 +5,13 @@
 #include <QCloseEvent>
 #include <QDropEvent>
 #include <QMenuBar>
-#include <QMessageBox>
 #include <QMimeData>
 #include <QStatusBar>
-#include <QToolBar>
 
 #include "core/base/path.h"
 #include "core/export/html_report.h"
 #include "ui/changes/closing.h"
+#include "ui/help/help_menu.h"
 #include "ui/runs/runs_list.h"
 #include "ui/session/open_graph.h"
 #include "ui/start/samples.h"
@@ -22,6 +21,7 @@
 #include "ui/widgets/path_dialog.h"
 #include "ui/window/job_status.h"
 #include "ui/window/notices.h"
+#include "ui/window/outcomes.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -60,34 +60,36 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
       preferences_(std::move(preferences)),
       page_(new SavePage(session)),
       edit_controller_(new EditController(session, this)),
-      live_(new TrainerController(session, this)) {
+      live_(new TrainerController(session, *activity_, this)) {
     setWindowIcon(icon("ckptscope"));
     setAcceptDrops(true);
     setContextMenuPolicy(Qt::NoContextMenu);
-    setCentralWidget(make_centre());
+    setCentralWidget(centre_);
+    fill_pages();
+    new Outcomes(session, *activity_);
 
-    QToolBar* tools = addToolBar("Tools");
-    tools->setMovable(false);
-    tools->setIconSize({px(19), px(15)});  // The extra width separates icon and label.
-    tools->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    add_file_menu(tools);
+    addToolBar(tools_);
+    add_file_menu(tools_);
     add_edit_menu();
     add_view_menu();
-    add_run_menu(tools);
-    add_help_menu();
-    tools->addWidget(make_search());
+    add_run_menu(tools_);
+    add_help_menu(*this);
+    tools_->add_search();
+    connect(search_, &QLineEdit::textChanged, page_, &SavePage::set_search);
+    connect(search_, &QLineEdit::returnPressed, page_, &SavePage::focus_list);
 
     statusBar()->setSizeGripEnabled(false);
     statusBar()->setFixedHeight(px(28));
     statusBar()->addWidget(strip({edit_controller_->draft_status(), path_, kStretch}, 0, 0), 1);
     statusBar()->addPermanentWidget(job_status(session.jobs()));
-    statusBar()->addPermanentWidget(
-        strip({download_status(session), live_->status(), edit_controller_->trash_status()}, 0, 0));
+    statusBar()->addPermanentWidget(strip(
+        {download_status(session), live_->status(), edit_controller_->trash_status(), activity_->button()},
+        QMargins(16, 0, 6, 0)));
 
     connect(&session, &Session::document_changed, this, &MainWindow::follow_session);
     connect(&session, &Session::opened, this, &MainWindow::remember);
     connect(&session, &Session::failed, this, &MainWindow::show_failure);
-    connect(&session, &Session::opening, failure_, &Banner::hide);
+    connect(&session, &Session::opening, start_, &StartPage::take_failure);
     connect(&session, &Session::shape_given, this, [this] {
         GivenShapes lasting = session_->given_shapes();
         std::erase_if(lasting, [this](const auto& given) { return is_scratch(given.first.first); });
@@ -100,7 +102,7 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
     follow_session();
 }
 
-QWidget* MainWindow::make_centre() {
+void MainWindow::fill_pages() {
     QSplitter* panes = split_panes("runs", Qt::Horizontal, runs_pane(*session_), page_, 224, 1215);
     panes->setStretchFactor(1, 1);
     pages_->addWidget(start_);
@@ -110,30 +112,6 @@ QWidget* MainWindow::make_centre() {
     connect(start_, &StartPage::location_wanted, this, &MainWindow::ask_for_location);
     connect(start_, &StartPage::path_chosen, session_, &Session::open);
     connect(start_, &StartPage::sample_chosen, this, &MainWindow::open_sample);
-    return stack({failure_, outcomes_->banner(), live_->banner(), pages_}, pages_);
-}
-
-QWidget* MainWindow::make_search() {
-    search_->setPlaceholderText("Search variables");
-    search_->setToolTip("Part of a name, or a pattern with * and ? (Ctrl+F)");
-    search_->addAction(icon("search"), QLineEdit::LeadingPosition);
-    search_->setFixedWidth(px(300));
-    QAction* clear = search_->addAction(icon("close"), QLineEdit::TrailingPosition);
-    clear->setShortcut(Qt::Key_Escape);
-    clear->setShortcutContext(Qt::WidgetShortcut);
-    clear->setVisible(false);
-    connect(clear, &QAction::triggered, search_, &QLineEdit::clear);
-    connect(search_, &QLineEdit::textChanged, this, [this, clear](const QString& text) {
-        clear->setVisible(!text.isEmpty());
-        page_->set_search(text);
-    });
-    connect(search_, &QLineEdit::returnPressed, this, [this] {
-        page_->show_view("variables");
-        page_->variables().focus_list();
-    });
-    QWidget* holder = strip({kStretch, search_}, QMargins());
-    holder->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-    return holder;
 }
 
 void MainWindow::add_file_menu(QToolBar* tools) {
@@ -212,6 +190,8 @@ void MainWindow::add_view_menu() {
         save_actions_ << action;
     }
     menu->addSeparator();
+    activity_->fill_view_menu(*menu);
+    menu->addSeparator();
     QMenu* themes = menu->addMenu("&Theme");
     auto* group = new QActionGroup(themes);
     for (const auto& [title, scheme] : {std::pair("Follow the &system", Scheme::System),
@@ -229,6 +209,7 @@ void MainWindow::add_view_menu() {
 
 void MainWindow::add_run_menu(QToolBar* tools) {
     QMenu* menu = menuBar()->addMenu("&Run");
+    menu->setToolTipsVisible(true);
     QAction* reload = menu->addAction(icon("reload"), "&Reload", Qt::Key_F5, session_, &Session::reload);
     QAction* verify = menu->addAction(icon("verify"), "&Verify", Qt::CTRL | Qt::SHIFT | Qt::Key_V, session_,
                                       &Session::verify);
@@ -246,17 +227,9 @@ void MainWindow::add_run_menu(QToolBar* tools) {
     menu->addSeparator();
     edit_controller_->fill_run_menu(*menu, *tools);
     menu->addSeparator();
-    menu->addAction("&Cancel jobs", Qt::CTRL | Qt::Key_Period, &session_->jobs(), &Jobs::cancel_all);
-}
-
-void MainWindow::add_help_menu() {
-    QMenu* menu = menuBar()->addMenu("&Help");
-    menu->addAction("&About ckptscope", this, [this] {
-        QMessageBox::about(this, "About ckptscope",
-                           qformat("ckptscope %1\nAn inspector for machine-learning checkpoints.",
-                                   QApplication::applicationVersion()));
-    });
-    menu->addAction("About &Qt", qApp, &QApplication::aboutQt);
+    menu->addAction("&Cancel ckptscope's background work", Qt::CTRL | Qt::Key_Period, &session_->jobs(),
+                    &Jobs::cancel_all)
+        ->setToolTip(kCancelTooltip);
 }
 
 void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
@@ -301,8 +274,12 @@ void MainWindow::open_sample(const std::string& name) {
 }
 
 void MainWindow::show_failure(const Error& error) {
-    failure_->show_dismissible(notice_of(error));
-    failure_->setToolTip(plain_tooltip(qstr(error.what())));
+    if (pages_->currentWidget() == start_ && !start_->has_failure()) {
+        start_->show_failure(notice_of(error));
+        activity_->record(notice_of(error));
+    } else {
+        activity_->post(notice_of(error));
+    }
 }
 
 bool MainWindow::is_scratch(const std::string& path) const {
@@ -310,7 +287,7 @@ bool MainWindow::is_scratch(const std::string& path) const {
 }
 
 void MainWindow::remember(const std::string& path) {
-    if (!is_scratch(path)) {
+    if (!is_scratch(path) && !memory_.is_restoring()) {
         preferences_.add_recent(path);
         start_->set_recent(preferences_.recent());
     }
@@ -320,6 +297,10 @@ void MainWindow::follow_session() {
     const OpenItem* item = session_->item();
     const bool was_at_start = pages_->currentWidget() == start_;
     pages_->setCurrentIndex(item != nullptr ? 1 : 0);
+    if (const std::string path = item != nullptr ? item->path : ""; path != searched_item_) {
+        searched_item_ = path;
+        search_->clear();
+    }
     search_->setEnabled(item != nullptr);
     for (QAction* action : save_actions_) {
         action->setEnabled(item != nullptr);
@@ -334,6 +315,10 @@ void MainWindow::follow_session() {
     setWindowTitle(qstr(item->title) + " – ckptscope");
     if (was_at_start) {
         findChild<RunsList*>()->setFocus();
+        // One of several paths has failed, and the next has opened before that could be read.
+        if (std::optional<Banner::Notice> failure = start_->take_failure()) {
+            activity_->warn(*std::move(failure));
+        }
     }
 }
 

@@ -1,16 +1,17 @@
 #pragma once
 
 #include <QFileDialog>
-#include <QLineEdit>
 #include <QMainWindow>
 #include <QTemporaryDir>
 
 #include "ui/changes/edit_controller.h"
 #include "ui/live/trainer_controller.h"
 #include "ui/start/start_page.h"
-#include "ui/window/outcomes.h"
+#include "ui/window/activity.h"
 #include "ui/window/preferences.h"
 #include "ui/window/save_page.h"
+#include "ui/window/session_memory.h"
+#include "ui/window/tool_bar.h"
 
 namespace ckptscope::ui {
 
@@ -20,6 +21,9 @@ public:
     MainWindow(Session& session, Preferences preferences);
 
     SavePage& page() const { return *page_; }
+    Activity& activity() const { return *activity_; }
+    /// Opens what was open when the program last ran.
+    void restore_session() { memory_.restore(); }
     /// Opens a scratch copy of one of `samples()`, which lasts as long as the window.
     void open_sample(const std::string& name);
 
@@ -33,14 +37,12 @@ private:
 
     MainWindow(Session& session, Preferences preferences, const Unstyled& meanwhile);
 
-    QWidget* make_centre();
-    QWidget* make_search();
+    void fill_pages();
     void add_file_menu(QToolBar* tools);
     void export_report();
     void add_edit_menu();
     void add_view_menu();
     void add_run_menu(QToolBar* tools);
-    void add_help_menu();
 
     void ask_for_location();
     void ask_for_path(QFileDialog::FileMode mode);
@@ -52,19 +54,24 @@ private:
     Session* session_;
     JobSlot checking_{session_->jobs()};
     Preferences preferences_;
-    Banner* failure_ = named("Failure", new Banner);
     QStackedWidget* pages_ = new QStackedWidget;
+    QWidget* centre_ = stack({pages_}, pages_);
+    Activity* activity_ = new Activity(*session_, centre_);
     StartPage* start_ = new StartPage;
     SavePage* page_;
     EditController* edit_controller_;
-    Outcomes* outcomes_ = new Outcomes(*session_, this);
     TrainerController* live_;
-    QLineEdit* search_ = named("Search variables", new QLineEdit);
+    ToolBar* tools_ = new ToolBar;
+    QLineEdit* search_ = tools_->search();
+    /// The path of the item that the search was typed for.
+    std::string searched_item_;
     Label* path_ = caption();
     /// The actions that are enabled only while something is open.
     QList<QAction*> save_actions_;
     std::shared_ptr<QTemporaryDir> scratch_;
     JobSlot copying_{session_->jobs()};
+    SessionMemory memory_{*session_, *page_, preferences_, *activity_,
+                          [this](const std::string& path) { return is_scratch(path); }};
 };
 
 }  // namespace ckptscope::ui

@@ -223,6 +223,7 @@ std::vector<Notice> notices_for(Session& session, SavePage& page) {
     if (!others.empty()) {
         notices.push_back(findings_notice(session, others, page));
     }
+    std::ranges::stable_partition(notices, [](const Notice& notice) { return notice.tone != Tone::Muted; });
     return notices;
 }
 

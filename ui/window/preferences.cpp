@@ -75,6 +75,33 @@ void Preferences::clear_recent() {
     set("recent", QStringList());
 }
 
+LastSession Preferences::last_session() const {
+    LastSession last{.item = decoded(get("session/item").toString()),
+                     .save = decoded(get("session/save").toString()),
+                     .view = get("session/view").toString(),
+                     .variable = decoded(get("session/variable").toString())};
+    std::ranges::transform(get("session/items").toStringList(), std::back_inserter(last.items), decoded);
+    std::erase(last.items, "");
+    return last;
+}
+
+void Preferences::set_last_session(const LastSession& last) {
+    QStringList items;
+    std::ranges::transform(last.items, std::back_inserter(items), encoded);
+    set("session/items", items);
+    set("session/item", encoded(last.item));
+    set("session/save", encoded(last.save));
+    set("session/view", last.view);
+    set("session/variable", encoded(last.variable));
+}
+
+void Preferences::set_reopening(bool is_so) {
+    set("session/reopening", is_so);
+    if (settings_) {
+        settings_->sync();
+    }
+}
+
 void Preferences::restore_layout(QWidget& window) const {
     window.restoreGeometry(get("layout/window").toByteArray());
     for (QSplitter* splitter : window.findChildren<QSplitter*>()) {

@@ -12,6 +12,20 @@
 
 namespace ckptscope::ui {
 
+/// What was open in the window.
+struct LastSession {
+    /// The paths of the runs, checkpoints and graphs, in the list's order.
+    std::vector<std::string> items;
+    /// The one of them that was shown, and the path of its shown save. Either may be empty.
+    std::string item;
+    std::string save;
+    QString view;
+    /// Empty unless the user had selected one.
+    std::string variable;
+
+    bool operator==(const LastSession&) const = default;
+};
+
 /// Settings that are kept between launches. Later releases must keep reading these keys.
 class Preferences {
 public:
@@ -28,6 +42,13 @@ public:
 
     GivenShapes shapes() const;
     void set_shapes(const GivenShapes& shapes);
+
+    LastSession last_session() const;
+    void set_last_session(const LastSession& last);
+    /// True from the time the last session begins to open until it has been read. It is written to disk at
+    /// once, so that it outlives a crash.
+    bool is_reopening() const { return get("session/reopening").toBool(); }
+    void set_reopening(bool is_so);
 
     /// The window's geometry, and the sizes of its named splitters.
     void restore_layout(QWidget& window) const;

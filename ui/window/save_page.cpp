@@ -4,6 +4,7 @@
 
 #include "ui/details/details_view.h"
 #include "ui/embeddings/embeddings_view.h"
+#include "ui/session/changes.h"
 #include "ui/session/open_graph.h"
 #include "ui/session/scan_results.h"
 #include "ui/shards/shards_view.h"
@@ -46,6 +47,8 @@ SavePage::SavePage(Session& session) : session_(&session) {
     connect(history_, &HistoryView::pair_chosen, this, &SavePage::compare);
     connect(&session.scans(), &ScanResults::statistics_changed, this, &SavePage::show_notices);
     connect(&session.scans(), &ScanResults::drift_changed, this, &SavePage::show_notices);
+    connect(&session.changes(), &Changes::comparison_wanted, this, &SavePage::compare_ends);
+    connect(&session, &Session::document_changed, this, &SavePage::choose_wanted_pair);
     connect(&session.jobs(), &Jobs::offers_changed, this, &SavePage::show_notices);
     connect(&session, &Session::log_changed, this, &SavePage::show_notices);
     connect(&session.graph(), &OpenGraph::changed, this, &SavePage::refresh);
@@ -56,6 +59,7 @@ SavePage::SavePage(Session& session) : session_(&session) {
 void SavePage::show_view(const QString& id) {
     wanted_view_ = id;
     show_wanted_view();
+    Q_EMIT view_changed();
 }
 
 void SavePage::compare(const std::string& earlier, const std::string& later, const std::string& variable) {
@@ -65,6 +69,31 @@ void SavePage::compare(const std::string& earlier, const std::string& later, con
     session_->show(*session_->item(), later);
     compare_->choose_pair(session_->run()->find(earlier)->path, later, variable);
     show_view("compare");
+}
+
+void SavePage::compare_ends(const std::vector<std::string>& saves) {
+    if (saves.size() < 2) {
+        return;
+    }
+    wanted_pair_ = {saves.front(), saves.back()};
+    for (const std::unique_ptr<OpenItem>& item : session_->items()) {
+        const std::vector<const Save*> listed = item->saves();
+        if (const auto b = std::ranges::find(listed, saves.back(), &Save::path); b != listed.end()) {
+            session_->show(*item, (*b)->name);
+            return;
+        }
+    }
+    session_->open(saves.back());
+}
+
+void SavePage::choose_wanted_pair() {
+    const auto pair = std::exchange(wanted_pair_, std::nullopt);
+    const Save* open = session_->save_or_increment();
+    if (pair && session_->item() != nullptr &&
+        pair->second == (open != nullptr ? open->path : session_->item()->path)) {
+        compare_->choose_pair(pair->first, session_->save() != nullptr ? session_->save()->name : "", {});
+        show_view("compare");
+    }
 }
 
 void SavePage::show_fault(const Fault& fault) {
@@ -80,9 +109,21 @@ void SavePage::set_search(const QString& text) {
     history_->set_search(text);
     compare_->set_search(text);
     graph_->set_search(text);
-    if (const QWidget* front = pages_->currentWidget();
-        front != history_ && front != compare_ && front != graph_) {
+    if (!text.isEmpty() && !is_searched(pages_->currentWidget())) {
         show_view("variables");
+    }
+}
+
+bool SavePage::is_searched(const QWidget* view) const {
+    return view == variables_ || view == history_ || view == compare_ || view == graph_;
+}
+
+void SavePage::focus_list() {
+    if (!is_searched(pages_->currentWidget())) {
+        show_view("variables");
+    }
+    if (pages_->currentWidget() == variables_) {
+        variables_->focus_list();
     }
 }
 

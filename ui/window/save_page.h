@@ -15,6 +15,8 @@ namespace ckptscope::ui {
 
 /// The open save: its summary, what the user should know, and the views that apply to it.
 class SavePage : public QWidget {
+    Q_OBJECT
+
 public:
     struct View {
         /// For the command line: "shards".
@@ -31,14 +33,25 @@ public:
     RowRepair& row_repair() { return row_repair_; }
     /// A view that does not apply now comes to the front as soon as it does.
     void show_view(const QString& id);
+    /// The id that was last given to `show_view`.
+    const QString& view() const { return wanted_view_; }
     /// `earlier` and `later` are names of saves in the current run.
     void compare(const std::string& earlier, const std::string& later, const std::string& variable);
     /// Shows the History view at a fault of the current run.
     void show_fault(const Fault& fault);
     /// Filters every list of variables. If the current view has none, switches to the Variables view.
     void set_search(const QString& text);
+    /// Moves the focus to the list that the search filters.
+    void focus_list();
+
+Q_SIGNALS:
+    void view_changed();
 
 private:
+    bool is_searched(const QWidget* view) const;
+    /// Compares the first of these paths, as A, with the last.
+    void compare_ends(const std::vector<std::string>& saves);
+    void choose_wanted_pair();
     void refresh();
     void show_summary();
     void show_notices();
@@ -55,6 +68,8 @@ private:
     RowRepair row_repair_{*session_, [this] { show_notices(); }};
     std::vector<View> views_;
     QString wanted_view_ = "variables";
+    /// The paths of A and B, while B is being opened.
+    std::optional<std::pair<std::string, std::string>> wanted_pair_;
 };
 
 }  // namespace ckptscope::ui
