@@ -64,7 +64,7 @@ int run(const Options& options) {
         window.restore_session();
     }
     if (!options.view.empty()) {
-        window.page().show_view(options.view.c_str());
+        window.show_view(options.view.c_str());
     }
     window.show();
     if (is_for_user) {

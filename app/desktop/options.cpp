@@ -30,8 +30,8 @@ void declare_options(CLI::App& app, Options& options) {
     app.add_option("--sample", options.sample, "Open a temporary copy of a sample run")
         ->check(CLI::IsMember({"click-model", "language-model", "feed-model", "review-model"}));
     app.add_option("--view", options.view, "The view to start in")
-        ->check(
-            CLI::IsMember({"variables", "shards", "history", "compare", "details", "embeddings", "graph"}));
+        ->check(CLI::IsMember({"variables", "shards", "history", "compare", "details", "embeddings", "graph",
+                               "runs", "curves"}));
     app.add_option("--select", options.select, "The variable to select")->type_name("NAME");
     app.add_option("--theme", options.theme, "The colour theme")->check(CLI::IsMember({"light", "dark"}));
     app.add_option("--screenshot", options.screenshot,

@@ -1,5 +1,6 @@
 // Finding the runs of a folder, and what is known of each without its values.
 #include <fmt/format.h>
+#include <grp.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -109,7 +110,8 @@ TEST_F(FindingRuns, AnUnreadableFolderIsNamedAndTheRestIsFound) {
     fs::permissions(run / "private", fs::perms::none);
     const pid_t child = ::fork();
     if (child == 0) {
-        std::ignore = ::setuid(65534);  // Root reads everything.
+        // Root reads everything.
+        std::ignore = ::setgroups(0, nullptr) == 0 && ::setgid(65534) == 0 && ::setuid(65534) == 0;
         const Answer answer = cli({"runs", run.root()});
         const std::string text = answer.out + answer.err;
         ::_exit(answer.status == 0 && text.find("1 run ") != std::string::npos &&

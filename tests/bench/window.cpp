@@ -1,5 +1,6 @@
 // How the real window answers on a checkpoint: ckptscope-window-bench PATH TEXT. It opens PATH, waits for the
 // scan, and types TEXT into the search. Each answer is timed up to its painting.
+// Without TEXT, PATH is a folder of runs, and it prints the milliseconds that folders.py reports.
 #include <fmt/format.h>
 
 #include <QApplication>
@@ -8,6 +9,7 @@
 #include <QTest>
 #include <QTimer>
 
+#include "ui/session/open_folder.h"
 #include "ui/widgets/table_view.h"
 #include "ui/window/main_window.h"
 
@@ -30,6 +32,45 @@ void wait_until(const std::function<bool()>& is_so) {
     }
 }
 
+/// The longest that the event loop is held up while it lives.
+class StallMeter {
+public:
+    StallMeter() {
+        ticker_.setTimerType(Qt::PreciseTimer);
+        QObject::connect(&ticker_, &QTimer::timeout, [this] {
+            longest_ = std::max(longest_, milliseconds(since_tick_));
+            since_tick_.start();
+        });
+        since_tick_.start();
+        ticker_.start(1);
+    }
+
+    double longest() const { return longest_; }
+
+private:
+    double longest_ = 0;
+    QElapsedTimer since_tick_;
+    QTimer ticker_;
+};
+
+void time_overview(const std::string& path, const QElapsedTimer& since_start) {
+    ui::Session session;
+    session.open(path);
+    ui::apply_scheme(ui::Scheme::Light);
+    ui::MainWindow window(session, ui::Preferences(nullptr));
+    window.show();
+    auto& table = named<ui::TableView>(window, "Runs of the folder");
+    wait_until([&] { return table.model()->rowCount() > 0 || session.jobs().is_idle(); });
+    window.repaint();
+    const double first_rows = milliseconds(since_start);
+    const StallMeter stalls;
+    wait_until([&session] { return session.folder() == nullptr || !session.folder()->is_searching(); });
+    const double listed = milliseconds(since_start);
+    wait_until([&session] { return session.jobs().is_idle(); });
+    fmt::print("{:.0f} {:.0f} {:.0f} {:.0f}\n", first_rows, listed, milliseconds(since_start),
+               stalls.longest());
+}
+
 void time_window(const std::string& path, const QString& text, const QElapsedTimer& since_start) {
     ui::Session session;
     session.open(path);
@@ -41,20 +82,10 @@ void time_window(const std::string& path, const QString& text, const QElapsedTim
     window.repaint();
     fmt::print("| variables on screen, from the start of `main` | {:.0f} ms |\n", milliseconds(since_start));
 
-    double longest = 0;
-    QElapsedTimer since_tick;
-    QTimer ticker;
-    ticker.setTimerType(Qt::PreciseTimer);
-    QObject::connect(&ticker, &QTimer::timeout, [&] {
-        longest = std::max(longest, milliseconds(since_tick));
-        since_tick.start();
-    });
-    since_tick.start();
-    ticker.start(1);
+    const StallMeter stalls;
     wait_until([&session] { return session.jobs().is_idle(); });
-    ticker.stop();
     fmt::print("| all values scanned | {:.0f} ms |\n", milliseconds(since_start));
-    fmt::print("| the longest stall of the event loop meanwhile | {:.0f} ms |\n", longest);
+    fmt::print("| the longest stall of the event loop meanwhile | {:.0f} ms |\n", stalls.longest());
 
     double slowest = 0;
     auto& search = named<QLineEdit>(window, "Search variables");
@@ -77,8 +108,12 @@ int main(int argc, char** argv) {
     since_start.start();
     const QApplication application(argc, argv);
     const QStringList words = QApplication::arguments();
+    if (words.size() == 2) {
+        ckptscope::time_overview(words[1].toStdString(), since_start);
+        return 0;
+    }
     if (words.size() != 3) {
-        qCritical("Usage: ckptscope-window-bench PATH TEXT");
+        qCritical("Usage: ckptscope-window-bench PATH [TEXT]");
         return 2;
     }
     ckptscope::time_window(words[1].toStdString(), words[2], since_start);

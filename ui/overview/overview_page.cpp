@@ -13,6 +13,7 @@
 #include "ui/session/name_search.h"
 #include "ui/session/run_status.h"
 #include "ui/style/text.h"
+#include "ui/widgets/download_notice.h"
 
 namespace ckptscope::ui {
 
@@ -31,6 +32,7 @@ OverviewPage::OverviewPage(Session& session) : session_(&session) {
         show_curves();
     });
     connect(&session, &Session::document_changed, this, &OverviewPage::follow_session);
+    connect(&session.jobs(), &Jobs::offers_changed, this, &OverviewPage::refresh);
     connect(changes, &Changes::pruning_of_runs_wanted, this, [this](const std::vector<std::string>& runs) {
         review_pruning_of_runs(*session_, runs, space_->rule(), window());
     });
@@ -141,11 +143,15 @@ void OverviewPage::show_heading() {
     header_->set_title(qstr(folder_->path() == "/" ? "/" : base_name(folder_->path())));
     header_->set_summary(facts << qstr(byte_text(bytes)));
     header_->set_state(folder_->is_searching() ? "Searching…" : qformat("%1 of %2 checked", checked, count));
-    header_->set_notices(notices_for(*folder_, [this] {
+    std::vector<Banner::Notice> notices = notices_for(*folder_, [this] {
         show_view("runs");
         filter_->set_current(static_cast<int>(Filter::Sick));
         apply_filter();
-    }));
+    });
+    if (std::optional<Banner::Notice> offers = download_notice(*session_)) {
+        notices.insert(notices.begin(), *std::move(offers));
+    }
+    header_->set_notices(std::move(notices));
     header_->set_verdict(count > 0 && checked == count ? "No problems in any run" : "");
 }
 

@@ -17,6 +17,9 @@ public:
     PageHeader& header() const { return *header_; }
     /// "runs" or "curves". Any other view is "runs".
     void show_view(const QString& id) { header_->tabs()->setCurrentIndex(id == "curves" ? 1 : 0); }
+    QString view() const { return header_->tabs()->currentIndex() == 1 ? "curves" : "runs"; }
+    /// Reads all values of the selected runs, or else of all that are listed.
+    void check() { check_->click(); }
     void set_search(const QString& text);
     void focus_list() { table_->setFocus(); }
     std::vector<std::string> other_sources() const override;

@@ -126,16 +126,16 @@ std::optional<SortKey> sort_key_of(const FolderRun& run, RunColumn column) {
 std::vector<Column> run_columns() {
     using Kind = Column::Kind;
     return {{.title = "Run"},
-            {.title = "Framework", .width = 96, .least_table_width = 1000},
-            {.title = "Saves", .width = 64, .kind = Kind::Figure},
-            {.title = "Size", .width = 92, .kind = Kind::Quantity},
-            {.width = 96, .least_table_width = 700},
-            {.title = "Last step", .width = 88, .kind = Kind::Figure},
-            {.title = "Training loss", .width = 112, .least_table_width = 880},
-            {.title = "Best", .width = 70, .kind = Kind::Figure, .least_table_width = 760},
-            {.title = "Metric", .width = 84, .kind = Kind::Sentence, .least_table_width = 760},
-            {.title = "Health", .width = 208, .kind = Kind::Sentence},
-            {.title = "Last written", .width = 104, .kind = Kind::Figure, .least_table_width = 1140}};
+            {.title = "Framework", .width = 92, .least_table_width = 970},
+            {.title = "Saves", .width = 62, .kind = Kind::Figure},
+            {.title = "Size", .width = 90, .kind = Kind::Quantity},
+            {.width = 76, .least_table_width = 1050},
+            {.title = "Last step", .width = 82, .kind = Kind::Figure},
+            {.title = "Training loss", .width = 96, .least_table_width = 870},
+            {.title = "Best", .width = 62, .kind = Kind::Figure, .least_table_width = 770},
+            {.title = "Metric", .width = 76, .kind = Kind::Sentence, .least_table_width = 770},
+            {.title = "Health", .width = 204, .kind = Kind::Sentence},
+            {.title = "Last written", .width = 98, .kind = Kind::Figure, .least_table_width = 1150}};
 }
 
 RunSummary::Total prunable_in(const FolderRun& run, const KeepRule& rule) {
@@ -167,13 +167,13 @@ Cell cell_of_run(const FolderRun& run, RunColumn column, const KeepRule& rule, s
 }
 
 void sort_runs(std::vector<const FolderRun*>& runs, RunColumn column, Qt::SortOrder order) {
-    using KeyedRun = std::pair<std::optional<SortKey>, const FolderRun*>;
-    std::vector<KeyedRun> keyed;
+    using RunWithKey = std::pair<std::optional<SortKey>, const FolderRun*>;
+    std::vector<RunWithKey> keyed;
     keyed.reserve(runs.size());
     for (const FolderRun* run : runs) {
         keyed.emplace_back(sort_key_of(*run, column), run);
     }
-    std::ranges::stable_sort(keyed, [order](const KeyedRun& one, const KeyedRun& other) {
+    std::ranges::stable_sort(keyed, [order](const RunWithKey& one, const RunWithKey& other) {
         if (!one.first || !other.first) {
             return one.first && !other.first;
         }
@@ -181,7 +181,7 @@ void sort_runs(std::vector<const FolderRun*>& runs, RunColumn column, Qt::SortOr
                                                               : std::tie(*other.first, *one.first);
         return low.text != high.text ? natural_less(low.text, high.text) : low.number < high.number;
     });
-    std::ranges::transform(keyed, runs.begin(), &KeyedRun::second);
+    std::ranges::transform(keyed, runs.begin(), &RunWithKey::second);
 }
 
 void draw_small_curve(QPainter& painter, const QRect& room, const FolderRun& run, bool is_selected) {

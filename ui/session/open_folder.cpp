@@ -114,6 +114,7 @@ void OpenFolder::finish_search(FolderSearch search) {
     searching_.drop();
     search_ = std::move(search);
     std::ranges::for_each(std::exchange(unseen_, {}), std::bind_front(&OpenFolder::remove, this));
+    std::erase_if(selection_, [this](const std::string& path) { return !runs_.contains(path); });
     summarise_waiting();
     Q_EMIT changed();
 }
@@ -255,7 +256,7 @@ void OpenFolder::check_next() {
     checking_.start(
         {qformat("Checking %1%2", run.title,
                  to_check_.empty() ? QString() : qformat(", and then %1 more", to_check_.size())),
-         Download::scan(qformat("Check of %1", run.title), is_remote(path_) ? run.found.bytes : 0)},
+         Download::asked(is_remote(path_) ? run.found.bytes : 0)},
         [backend = session_->backend(), path = run.found.path](JobContext& job) {
             return std::make_shared<const Diagnosis>(backend->check(path, job).diagnosis);
         },

@@ -108,10 +108,10 @@ Session::Session()
 
 Session::~Session() = default;
 
-void Session::open_all(const std::vector<std::string>& paths) {
+void Session::open_again(const std::vector<std::string>& paths, const std::vector<std::string>& folders) {
     std::vector<Request> requests;
-    std::ranges::transform(paths, std::back_inserter(requests), [](const std::string& path) {
-        return Request{.path = path, .may_be_a_folder_of_runs = true};
+    std::ranges::transform(paths, std::back_inserter(requests), [&folders](const std::string& path) {
+        return Request{.path = path, .may_be_a_folder_of_runs = std::ranges::count(folders, path) > 0};
     });
     open_in_turn(std::move(requests));
 }

@@ -76,7 +76,9 @@ public:
     /// there.
     void open(const std::string& path) { open_all({path}); }
     /// Opens several, one after the other. The last one is shown.
-    void open_all(const std::vector<std::string>& paths);
+    void open_all(const std::vector<std::string>& paths) { open_again(paths, paths); }
+    /// Like `open_all`, where only those that are among `folders` open as folders of runs.
+    void open_again(const std::vector<std::string>& paths, const std::vector<std::string>& folders);
     /// Like `open`, for a path that is known to be a run, a save or a model.
     void open_run(const std::string& path) { open_in_turn({{.path = path}}); }
     /// Shows a save or an increment of a listed run. With no name, opens the item's own path.

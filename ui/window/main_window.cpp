@@ -75,8 +75,15 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
     add_run_menu(tools_);
     add_help_menu(*this);
     tools_->add_search();
-    connect(search_, &QLineEdit::textChanged, page_, &SavePage::set_search);
-    connect(search_, &QLineEdit::returnPressed, page_, &SavePage::focus_list);
+    connect(search_, &QLineEdit::textChanged, this, [this](const QString& text) {
+        const bool is_for_runs = session_->folder() != nullptr;
+        overview_->set_search(is_for_runs ? text : QString());
+        if (!is_for_runs || text.isEmpty()) {
+            page_->set_search(text);
+        }
+    });
+    connect(search_, &QLineEdit::returnPressed, this,
+            [this] { session_->folder() != nullptr ? overview_->focus_list() : page_->focus_list(); });
 
     statusBar()->setSizeGripEnabled(false);
     statusBar()->setFixedHeight(px(28));
@@ -103,7 +110,9 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
 }
 
 void MainWindow::fill_pages() {
-    QSplitter* panes = split_panes("runs", Qt::Horizontal, runs_pane(*session_), page_, 224, 1215);
+    subjects_->addWidget(page_);
+    subjects_->addWidget(overview_);
+    QSplitter* panes = split_panes("runs", Qt::Horizontal, runs_pane(*session_), subjects_, 264, 1175);
     panes->setStretchFactor(1, 1);
     pages_->addWidget(start_);
     pages_->addWidget(panes);
@@ -142,8 +151,8 @@ void MainWindow::add_file_menu(QToolBar* tools) {
     edit_controller_->fill_file_menu(*menu, *tools);
     save_actions_ << menu->addAction("Export a re&port…", this, &MainWindow::export_report);
     menu->addSeparator();
-    save_actions_ << menu->addAction("&Close run", Qt::CTRL | Qt::Key_W, this,
-                                     [this] { close_item(*session_, session_->item()->path, this); });
+    close_ = menu->addAction("&Close run", Qt::CTRL | Qt::Key_W, this, &MainWindow::close_shown);
+    common_actions_ << close_;
     menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 }
 
@@ -167,13 +176,13 @@ void MainWindow::add_edit_menu() {
     edit_controller_->fill_edit_menu(*menu);
     menu->addSeparator();
     // Each view handles Ctrl+C itself, so the menu item only sends that key.
-    save_actions_ << menu->addAction("&Copy\tCtrl+C", this, [this] {
+    common_actions_ << menu->addAction("&Copy\tCtrl+C", this, [this] {
         QKeyEvent copy(QEvent::KeyPress, Qt::Key_C, Qt::ControlModifier);
         QApplication::sendEvent(focusWidget() != nullptr ? focusWidget() : this, &copy);
     });
     save_actions_ << menu->addAction("Copy the save's &path", this,
                                      [this] { copy_to_clipboard(path_->text()); });
-    save_actions_ << menu->addAction("&Find a variable", QKeySequence::Find, this, [this] {
+    common_actions_ << menu->addAction("&Find", QKeySequence::Find, this, [this] {
         search_->setFocus();
         search_->selectAll();
     });
@@ -211,12 +220,13 @@ void MainWindow::add_run_menu(QToolBar* tools) {
     QMenu* menu = menuBar()->addMenu("&Run");
     menu->setToolTipsVisible(true);
     QAction* reload = menu->addAction(icon("reload"), "&Reload", Qt::Key_F5, session_, &Session::reload);
-    QAction* verify = menu->addAction(icon("verify"), "&Verify", Qt::CTRL | Qt::SHIFT | Qt::Key_V, session_,
-                                      &Session::verify);
+    QAction* verify =
+        menu->addAction(icon("verify"), "&Verify", Qt::CTRL | Qt::SHIFT | Qt::Key_V, this,
+                        [this] { session_->folder() != nullptr ? overview_->check() : session_->verify(); });
     verify->setToolTip("Read the whole save and check every checksum");
     menu->addSeparator();
-    save_actions_ << reload << verify
-                  << menu->addAction("&Previous save", Qt::CTRL | Qt::Key_PageUp, this,
+    common_actions_ << reload << verify;
+    save_actions_ << menu->addAction("&Previous save", Qt::CTRL | Qt::Key_PageUp, this,
                                      [this] { session_->step_through_saves(-1); })
                   << menu->addAction("&Next save", Qt::CTRL | Qt::Key_PageDown, this,
                                      [this] { session_->step_through_saves(1); });
@@ -237,7 +247,7 @@ void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
     const auto last = std::ranges::find(
         recent, false, [this](const std::string& path) { return session_->location_of(path).is_remote; });
     choose_path(this,
-                mode == QFileDialog::Directory ? "Open a run or a checkpoint's folder"
+                mode == QFileDialog::Directory ? "Open a run, a checkpoint's folder, or a folder of runs"
                                                : "Open any file of a checkpoint, an archive or a graph",
                 last == recent.end() ? QString() : QFile::decodeName(parent_path(*last).c_str()), mode,
                 [this](const QString& path) { session_->open(QFile::encodeName(path).toStdString()); });
@@ -293,28 +303,47 @@ void MainWindow::remember(const std::string& path) {
     }
 }
 
+void MainWindow::show_view(const QString& id) {
+    page_->show_view(id);
+    overview_->show_view(id);
+}
+
+void MainWindow::close_shown() {
+    const OpenFolder* folder = session_->folder();
+    folder != nullptr ? session_->close(*folder) : close_item(*session_, session_->item()->path, this);
+}
+
 void MainWindow::follow_session() {
     const OpenItem* item = session_->item();
+    const OpenFolder* folder = session_->folder();
+    std::string path = item != nullptr ? item->path : "";
+    path = folder != nullptr ? folder->path() : path;
     const bool was_at_start = pages_->currentWidget() == start_;
-    pages_->setCurrentIndex(item != nullptr ? 1 : 0);
-    if (const std::string path = item != nullptr ? item->path : ""; path != searched_item_) {
-        searched_item_ = path;
+    const bool had_focus = subjects_->isAncestorOf(focusWidget());
+    const bool changes_page = subjects_->currentIndex() != (folder != nullptr ? 1 : 0);
+    pages_->setCurrentIndex(path.empty() ? 0 : 1);
+    subjects_->setCurrentIndex(folder != nullptr ? 1 : 0);
+    if (std::exchange(searched_item_, path) != path) {
         search_->clear();
     }
-    search_->setEnabled(item != nullptr);
-    for (QAction* action : save_actions_) {
-        action->setEnabled(item != nullptr);
+    search_->setEnabled(!path.empty());
+    search_->setAccessibleName(folder != nullptr ? "Search runs" : "Search variables");
+    search_->setPlaceholderText(search_->accessibleName());
+    close_->setText(folder != nullptr ? "&Close folder" : "&Close run");
+    for (QAction* action : save_actions_ + common_actions_) {
+        action->setEnabled(item != nullptr || (folder != nullptr && common_actions_.contains(action)));
     }
-    if (item == nullptr) {
-        path_->set_text({});
+    const Save* save = session_->save_or_increment();
+    path_->set_text(qstr(save != nullptr ? save->path : path));
+    if (path.empty()) {
         setWindowTitle("ckptscope");
         return;
     }
-    const Save* save = session_->save_or_increment();
-    path_->set_text(qstr(save != nullptr ? save->path : item->path));
-    setWindowTitle(qstr(item->title) + " – ckptscope");
+    setWindowTitle(qstr(item != nullptr ? std::string_view(item->title) : base_name(path)) + " – ckptscope");
+    if (was_at_start || (changes_page && had_focus)) {
+        folder != nullptr ? overview_->focus_list() : findChild<RunsList*>()->setFocus();
+    }
     if (was_at_start) {
-        findChild<RunsList*>()->setFocus();
         // One of several paths has failed, and the next has opened before that could be read.
         if (std::optional<Banner::Notice> failure = start_->take_failure()) {
             activity_->warn(*std::move(failure));

@@ -6,6 +6,7 @@
 
 #include "ui/changes/edit_controller.h"
 #include "ui/live/trainer_controller.h"
+#include "ui/overview/overview_page.h"
 #include "ui/start/start_page.h"
 #include "ui/window/activity.h"
 #include "ui/window/preferences.h"
@@ -21,6 +22,8 @@ public:
     MainWindow(Session& session, Preferences preferences);
 
     SavePage& page() const { return *page_; }
+    /// For the command line: "shards", or "curves" for a folder of runs.
+    void show_view(const QString& id);
     Activity& activity() const { return *activity_; }
     /// Opens what was open when the program last ran.
     void restore_session() { memory_.restore(); }
@@ -50,6 +53,7 @@ private:
     bool is_scratch(const std::string& path) const;
     void remember(const std::string& path);
     void follow_session();
+    void close_shown();
 
     Session* session_;
     JobSlot checking_{session_->jobs()};
@@ -59,19 +63,25 @@ private:
     Activity* activity_ = new Activity(*session_, centre_);
     StartPage* start_ = new StartPage;
     SavePage* page_;
+    OverviewPage* overview_ = new OverviewPage(*session_);
+    /// Holds those two.
+    QStackedWidget* subjects_ = new QStackedWidget;
     EditController* edit_controller_;
     TrainerController* live_;
     ToolBar* tools_ = new ToolBar;
     QLineEdit* search_ = tools_->search();
-    /// The path of the item that the search was typed for.
+    /// The path of the item or folder that the search was typed for.
     std::string searched_item_;
     Label* path_ = caption();
-    /// The actions that are enabled only while something is open.
+    /// The actions that are enabled only while a save is shown, and those for a folder of runs too.
     QList<QAction*> save_actions_;
+    QList<QAction*> common_actions_;
+    QAction* close_ = nullptr;
     std::shared_ptr<QTemporaryDir> scratch_;
     JobSlot copying_{session_->jobs()};
-    SessionMemory memory_{*session_, *page_, preferences_, *activity_,
-                          [this](const std::string& path) { return is_scratch(path); }};
+    SessionMemory memory_{*session_,  *page_,
+                          *overview_, preferences_,
+                          *activity_, [this](const std::string& path) { return is_scratch(path); }};
 };
 
 }  // namespace ckptscope::ui

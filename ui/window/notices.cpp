@@ -10,6 +10,7 @@
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
+#include "ui/widgets/download_notice.h"
 #include "ui/window/fault_notice.h"
 #include "ui/window/save_page.h"
 
@@ -135,23 +136,6 @@ std::vector<Notice> graph_notices(const Session& session, SavePage& page) {
                            .steps = steps});
     }
     return notices;
-}
-
-/// A button for each job that waits for the user to accept its download.
-std::optional<Notice> download_notice(Session& session) {
-    Jobs& jobs = session.jobs();
-    Notice notice{.tone = Tone::Muted, .headline = "Remote values are downloaded only when you ask."};
-    for (const Jobs::JobPtr& job : jobs.offers()) {
-        const Download& download = job->title.download;
-        if (!download.run_path.empty() &&
-            (session.item() == nullptr || session.item()->path != download.run_path)) {
-            continue;
-        }
-        const QString size = download.bytes > 0 ? qstr(byte_text(download.bytes))
-                                                : "over " + qstr(byte_text(download.allowance));
-        notice.steps.push_back({download.offer + " (" + size + ")", [&jobs, job] { jobs.accept(job); }});
-    }
-    return notice.steps.empty() ? std::nullopt : std::optional(std::move(notice));
 }
 
 Notice findings_notice(Session& session, const Findings& findings, SavePage& page) {

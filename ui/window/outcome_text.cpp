@@ -5,6 +5,8 @@
 #include <set>
 
 #include "core/base/path.h"
+#include "core/model/run/titles.h"
+#include "ui/session/open_folder.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
@@ -100,7 +102,10 @@ QString run_title(const Session& session, const std::string& path) {
             nearest = item.get();
         }
     }
-    return nearest != nullptr ? qstr(nearest->title) : qstr(base_name(path));
+    if (const OpenFolder* folder = session.folder_of(path)) {
+        return folder->find(path)->title;
+    }
+    return qstr(nearest != nullptr ? nearest->title : title_of_path(path));
 }
 
 Banner::Notice outcome_of(const PlanSummary& plan, const QString& run) {

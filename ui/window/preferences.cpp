@@ -19,6 +19,19 @@ std::string decoded(const QString& text) {
     return QByteArray::fromPercentEncoding(text.toUtf8()).toStdString();
 }
 
+QStringList encoded_list(const std::vector<std::string>& paths) {
+    QStringList texts;
+    std::ranges::transform(paths, std::back_inserter(texts), encoded);
+    return texts;
+}
+
+std::vector<std::string> decoded_list(const QVariant& texts) {
+    std::vector<std::string> paths;
+    std::ranges::transform(texts.toStringList(), std::back_inserter(paths), decoded);
+    std::erase(paths, "");
+    return paths;
+}
+
 }  // namespace
 
 Scheme scheme_named(const QString& name) {
@@ -41,10 +54,7 @@ void Preferences::set_scheme(Scheme scheme) {
 }
 
 std::vector<std::string> Preferences::recent() const {
-    std::vector<std::string> paths;
-    std::ranges::transform(get("recent").toStringList(), std::back_inserter(paths), decoded);
-    std::erase(paths, "");
-    return paths;
+    return decoded_list(get("recent"));
 }
 
 void Preferences::add_recent(const std::string& path) {
@@ -80,15 +90,16 @@ LastSession Preferences::last_session() const {
                      .save = decoded(get("session/save").toString()),
                      .view = get("session/view").toString(),
                      .variable = decoded(get("session/variable").toString())};
-    std::ranges::transform(get("session/items").toStringList(), std::back_inserter(last.items), decoded);
-    std::erase(last.items, "");
+    last.items = decoded_list(get("session/items"));
+    last.folders = decoded_list(get("session/folders"));
+    last.selected_runs = decoded_list(get("session/selected_runs"));
     return last;
 }
 
 void Preferences::set_last_session(const LastSession& last) {
-    QStringList items;
-    std::ranges::transform(last.items, std::back_inserter(items), encoded);
-    set("session/items", items);
+    set("session/items", encoded_list(last.items));
+    set("session/folders", encoded_list(last.folders));
+    set("session/selected_runs", encoded_list(last.selected_runs));
     set("session/item", encoded(last.item));
     set("session/save", encoded(last.save));
     set("session/view", last.view);

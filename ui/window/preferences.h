@@ -22,6 +22,9 @@ struct LastSession {
     QString view;
     /// Empty unless the user had selected one.
     std::string variable;
+    /// The folders of runs. `item` may be one of them, with these runs selected.
+    std::vector<std::string> folders;
+    std::vector<std::string> selected_runs;
 
     bool operator==(const LastSession&) const = default;
 };

@@ -26,25 +26,38 @@ struct SessionMemory::Survey {
             }
         };
         Survey survey;
-        for (const std::string& path : last.items) {
-            if (backend.location_of(path).is_remote) {
-                survey.remote.push_back(path);
-            } else {
-                (leads_to(path, path) ? survey.present : survey.gone).push_back(path);
+        const auto is_a_folder = [&](const std::string& path) {
+            try {
+                return backend.as_folder_of_runs(path, job).has_value();
+            } catch (const Error& /*error*/) {
+                return false;
+            }
+        };
+        for (const std::vector<std::string>* paths : {&last.folders, &last.items}) {
+            for (const std::string& path : *paths) {
+                if (backend.location_of(path).is_remote) {
+                    survey.remote.push_back(path);
+                } else {
+                    ((paths == &last.folders ? is_a_folder(path) : leads_to(path, path)) ? survey.present
+                                                                                         : survey.gone)
+                        .push_back(path);
+                }
             }
         }
         if (std::ranges::count(survey.present, last.item) > 0) {
-            const bool has_save = is_within(last.save, last.item) && leads_to(last.save, last.item);
+            const bool has_save =
+                !last.save.empty() && is_within(last.save, last.item) && leads_to(last.save, last.item);
             survey.shown = has_save ? last.save : last.item;
         }
         return survey;
     }
 };
 
-SessionMemory::SessionMemory(Session& session, SavePage& page, Preferences& preferences, Activity& activity,
-                             PathTest is_scratch)
+SessionMemory::SessionMemory(Session& session, SavePage& page, OverviewPage& overview,
+                             Preferences& preferences, Activity& activity, PathTest is_scratch)
     : session_(&session),
       page_(&page),
+      overview_(&overview),
       preferences_(&preferences),
       activity_(&activity),
       is_scratch_(std::move(is_scratch)) {
@@ -60,6 +73,15 @@ SessionMemory::SessionMemory(Session& session, SavePage& page, Preferences& pref
     connect(&session, &Session::selection_changed, this, catch_up_soon);
     connect(&session.jobs(), &Jobs::changed, this, catch_up_soon);
     connect(&page, &SavePage::view_changed, this, catch_up_soon);
+    connect(overview.header().tabs(), &QTabBar::currentChanged, this, catch_up_soon);
+    connect(&session, &Session::folders_changed, this, [this, catch_up_soon] {
+        for (const std::unique_ptr<OpenFolder>& folder : session_->folders()) {
+            connect(folder.get(), &OpenFolder::selection_changed, &soon_, qOverload<>(&QTimer::start),
+                    Qt::UniqueConnection);
+        }
+        catch_up_soon();
+    });
+    connect(&session, &Session::document_changed, this, &SessionMemory::select_last_runs);
     connect(&session, &Session::document_changed, this, &SessionMemory::select_last_variable);
     connect(&session, &Session::opening, this, [this] {
         // What the user opens meanwhile comes first.
@@ -79,7 +101,7 @@ SessionMemory::~SessionMemory() {
 
 void SessionMemory::restore() {
     const LastSession last = preferences_->last_session();
-    if (last.items.empty()) {
+    if (last.items.empty() && last.folders.empty()) {
         return;
     }
     if (!preferences_->is_reopening()) {
@@ -96,6 +118,7 @@ void SessionMemory::look_for(const LastSession& last) {
     preferences_->set_reopening(true);
     stage_ = Stage::Looking;
     page_->show_view(last.view);
+    overview_->show_view(last.view);
     looking_.start(
         "Looking for the last session's runs", session_->backend_call(&Survey::of, last),
         [this, last](const Survey& survey) {
@@ -119,7 +142,7 @@ void SessionMemory::reopen(const Survey& survey) {
         paths.push_back(survey.shown);
     }
     stage_ = Stage::Reading;  // This opening is not the user's.
-    session_->open_all(paths);
+    session_->open_again(paths, stored_.folders);
     stage_ = Stage::Opening;
     tell_of_skipped(survey);
 }
@@ -144,6 +167,13 @@ void SessionMemory::tell_of_skipped(const Survey& survey) {
     }
     notice.detail = sentences.join(' ');
     activity_->post(std::move(notice));
+}
+
+void SessionMemory::select_last_runs() {
+    if (OpenFolder* folder = session_->folder();
+        stage_ == Stage::Opening && folder != nullptr && folder->path() == stored_.item) {
+        folder->select({stored_.selected_runs.begin(), stored_.selected_runs.end()});
+    }
 }
 
 void SessionMemory::select_last_variable() {
@@ -188,6 +218,13 @@ LastSession SessionMemory::current() const {
         if (!is_scratch_(item->path)) {
             now.items.push_back(item->path);
         }
+    }
+    std::ranges::transform(session_->folders(), std::back_inserter(now.folders), &OpenFolder::path);
+    std::erase_if(now.folders, is_scratch_);
+    if (const OpenFolder* folder = session_->folder(); folder != nullptr && !is_scratch_(folder->path())) {
+        now.item = folder->path();
+        now.view = overview_->view();
+        now.selected_runs = {folder->selection().begin(), folder->selection().end()};
     }
     if (session_->item() == nullptr || is_scratch_(session_->item()->path)) {
         return now;

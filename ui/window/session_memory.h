@@ -2,6 +2,7 @@
 
 #include <QTimer>
 
+#include "ui/overview/overview_page.h"
 #include "ui/window/activity.h"
 #include "ui/window/preferences.h"
 #include "ui/window/save_page.h"
@@ -14,8 +15,8 @@ public:
     using PathTest = std::function<bool(const std::string&)>;
 
     /// Paths that pass `is_scratch` are never stored.
-    SessionMemory(Session& session, SavePage& page, Preferences& preferences, Activity& activity,
-                  PathTest is_scratch);
+    SessionMemory(Session& session, SavePage& page, OverviewPage& overview, Preferences& preferences,
+                  Activity& activity, PathTest is_scratch);
     ~SessionMemory() override;
 
     /// Opens the last session in the background, unless the last attempt to do so never ended.
@@ -36,6 +37,7 @@ private:
     void look_for(const LastSession& last);
     void reopen(const Survey& survey);
     void tell_of_skipped(const Survey& survey);
+    void select_last_runs();
     void select_last_variable();
     /// Moves on to the next stage, and stores what has changed.
     void catch_up();
@@ -43,6 +45,7 @@ private:
 
     Session* session_;
     SavePage* page_;
+    OverviewPage* overview_;
     Preferences* preferences_;
     Activity* activity_;
     PathTest is_scratch_;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ui/session/session.h"
+#include "ui/widgets/banner.h"
+
+namespace ckptscope::ui {
+
+/// The downloads that wait for the user to accept them, each as a button. Nullopt if there are none.
+std::optional<Banner::Notice> download_notice(Session& session);
+
+}  // namespace ckptscope::ui
