@@ -191,7 +191,7 @@ TEST_F(DeleteDialog, ARollBackIsToldOnceAndEnterConfirmsIt) {
     open(run / "model-10");
     pick("Run", "Resume from this save…");
     key(Qt::Key_Return);
-    EXPECT_THAT(banners(), testing::StartsWith("Set to resume from model-10 "));
+    EXPECT_THAT(banners(), testing::StartsWith("Rolled back run "));
     EXPECT_THAT(banners(), testing::AllOf(HasSubstr("is set aside"),
                                           HasSubstr("TensorFlow will resume from model-10.")));
 }

@@ -1,4 +1,4 @@
-#include <QToolButton>
+#include <QApplication>
 
 #include "tests/support/graphs.h"
 #include "tests/ui/change_fixture.h"
@@ -103,6 +103,20 @@ TEST_F(Frame, SelectedSavesAreComparedOldestWithNewestEvenAcrossRuns) {
         EXPECT_EQ(path_in("Save A"), saves.front());
         EXPECT_EQ(path_in("Save B"), saves.back());
     }
+}
+
+TEST_F(Frame, ALongFailureOnTheStartPageKeepsToThreeLinesUntilItIsUnfolded) {
+    session.report(
+        Error(Error::Kind::InputOutput,
+              {.file = "a", .cause = QString("the disk has failed, ").repeated(25).toStdString()}));
+    settle();
+    auto* words = find("Failure").findChild<QLabel*>();
+    const int line = words->fontMetrics().lineSpacing();
+    EXPECT_TRUE(QTest::qWaitFor([&] { return words->height() < 4 * line; }));
+    words->setFocus();
+    key(Qt::Key_Tab);
+    key(Qt::Key_Return);
+    EXPECT_TRUE(QTest::qWaitFor([&] { return words->height() >= 4 * line; }));
 }
 
 TEST_F(Frame, TheStartPageSaysWhyAPathDidNotOpenAndThatOutlivesTheNextPath) {

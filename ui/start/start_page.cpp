@@ -77,7 +77,7 @@ StartPage::StartPage() {
     }
     auto* page = new QVBoxLayout(this);
     page->addStretch(2);
-    page->addWidget(sheet, 0, Qt::AlignHCenter);
+    page->addWidget(strip({kStretch, sheet, kStretch}, QMargins()));
     page->addStretch(3);
 }
 

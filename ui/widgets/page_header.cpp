@@ -94,7 +94,7 @@ void PageHeader::set_verdict(const QString& text) {
 
 void PageHeader::resizeEvent(QResizeEvent* /*event*/) {
     // On a narrow page the tabs would leave no room for a sentence, so the banner's place is above them.
-    if (const bool is_narrow = width() < px(900); is_narrow != is_narrow_) {
+    if (const bool is_narrow = width() < px(980); is_narrow != is_narrow_) {
         is_narrow_ = is_narrow;
         grid_->removeWidget(banner_place_);
         is_narrow ? grid_->addWidget(banner_place_, 2, 0, 1, 2) : grid_->addWidget(banner_place_, 3, 1);

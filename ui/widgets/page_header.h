@@ -26,9 +26,10 @@ public:
     /// Good news, which stands in the banner's place while there is no notice.
     void set_verdict(const QString& text);
 
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
 protected:
     void resizeEvent(QResizeEvent* event) override;
-    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     /// Leaves out the last facts if they do not fit.

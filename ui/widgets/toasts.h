@@ -59,7 +59,6 @@ public:
     std::chrono::milliseconds brief_time() const { return brief_time_; }
     void set_brief_time(std::chrono::milliseconds time) { brief_time_ = time; }
 
-protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:

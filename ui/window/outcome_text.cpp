@@ -110,6 +110,8 @@ Banner::Notice outcome_of(const PlanSummary& plan, const QString& run) {
     QStringList detail = totals.sentences(run);
     if (plan.kind == PlanSummary::Kind::Unrecorded) {
         detail << qformat("Wrote %1.", plan.written);
+    } else if (plan.advice_repeats_title) {
+        headline = qformat(totals.set_aside > 0 ? "Rolled back %1" : "Set where %1 resumes", run);
     } else if (detail.empty()) {
         headline += " in " + run;
     }
