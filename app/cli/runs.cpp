@@ -57,10 +57,11 @@ void print_runs(const Console& console, const Found& found) {
             bytes += run.bytes;
         }
     }
-    console.heading(found.search.folder,
-                    fmt::format("{}{} · {}", count_of(found.runs.size(), "run"),
-                                found.models.empty() ? "" : " and " + count_of(found.models.size(), "model"),
-                                byte_text(bytes)));
+    console.heading(
+        found.search.folder,
+        fmt::format("{}{} · {}", count_of(found.runs.size(), "run"),
+                    found.models.empty() ? "" : fmt::format(" and {} more in no run", found.models.size()),
+                    byte_text(bytes)));
     if (!found.runs.empty() || !found.models.empty()) {
         table.print(console);
     }

@@ -212,6 +212,15 @@ private:
         for (const std::shared_ptr<const Listing> listing = locator_.storage().list(folder_);
              const Entry& entry : *listing) {
             const std::string path = join_path(folder_, entry.name);
+            if (entry.is_file() && entry.name.ends_with(kArchiveExtension) && !entry.name.starts_with('.') &&
+                !entry.name.starts_with(kLedgerName)) {
+                contents_.found.push_back({.path = path,
+                                           .framework = "Archive",
+                                           .is_model = true,
+                                           .saves = 1,
+                                           .bytes = entry.size,
+                                           .time = entry.modified});
+            }
             if (entry.is_file() && !entry.name.starts_with('.') && RE2::FullMatch(entry.name, of_a_model) &&
                 !RE2::PartialMatch(entry.name, of_a_part)) {
                 if (const std::optional<Locator::Location> file = locator_.checkpoint_at(path);

@@ -148,6 +148,7 @@ bool is_a_folder_of_runs(const Workspace& workspace, const std::string& path, Jo
         return false;
     }
     bool is_one_itself = false;
+    bool has_archive = false;
     std::size_t runs = 0;
     std::size_t models = 0;
     RunFinder finder(
@@ -157,6 +158,7 @@ bool is_a_folder_of_runs(const Workspace& workspace, const std::string& path, Jo
                 found.path == root || (found.is_model && found.path == root + "/variables/variables");
             is_one_itself = is_one_itself || is_the_root;
             (found.is_model ? models : runs) += is_the_root ? 0U : 1U;
+            has_archive = has_archive || found.is_archive();
         },
         job.quiet());
     for (std::size_t searched = 0; finder.waiting() > 0;) {
@@ -172,7 +174,7 @@ bool is_a_folder_of_runs(const Workspace& workspace, const std::string& path, Jo
     const FolderSearch& seen = finder.result();
     const bool is_in_doubt =
         finder.has_met_a_large_folder() || !seen.data_folders.empty() || !seen.unread.empty();
-    return is_one_itself ? runs > 1 : runs + models > 1 || is_in_doubt;
+    return is_one_itself ? runs > 1 : runs + models > 1 || has_archive || is_in_doubt;
 }
 
 }  // namespace ckptscope

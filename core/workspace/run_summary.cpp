@@ -143,8 +143,10 @@ RunSummary summarise_model(const Workspace& workspace, const FoundRun& found, Jo
                                           .bytes = found.bytes,
                                           .time = found.time}}},
                        .last_written = found.time};
-    workspace.inspect_saves(summary.run, job);
-    summary.diagnosis = diagnose_by_indexes(summary.run, {});
+    if (!found.is_archive()) {
+        workspace.inspect_saves(summary.run, job);
+        summary.diagnosis = diagnose_by_indexes(summary.run, {});
+    }
     return summary;
 }
 

@@ -6,6 +6,7 @@
 #include "tests/ui/change_fixture.h"
 #include "ui/overview/curves_plot.h"
 #include "ui/overview/runs_table.h"
+#include "ui/session/scan_results.h"
 
 namespace ckptscope::test {
 namespace {
@@ -195,6 +196,42 @@ TEST_F(Overview, EachRunGetsAnArchiveThatOpensLikeIt) {
     EXPECT_EQ(list_run(out / "sweep-middle.ckptz").saves.size(), 6U);
     EXPECT_EQ(list_run(out / "small.ckptz").saves.size(), 2U);
     EXPECT_EQ(tree_of(folder.root()), before);
+
+    open(out.root());
+    EXPECT_THAT(column(ui::RunColumn::Framework), ElementsAre("Archive", "Archive", "Archive", "Archive"));
+    press("Check them");
+    EXPECT_THAT(banners(), HasSubstr("1 has NaN"));
+}
+
+TEST_F(Overview, ComesBackAtTheNextStartWithItsSelectionAndReadsNoValues) {
+    session.open_run(folder / "broken");
+    settle();
+    open(folder.root());
+    click_run(1, 100);
+    go_to_tab("Curves");
+    QTest::qWait(400);
+
+    ui::Session next;
+    ui::MainWindow reopened(next, preferences_in(settings));
+    reopened.restore_session();
+    ASSERT_TRUE(QTest::qWaitFor([&next] { return next.folder() != nullptr && next.jobs().is_idle(); }));
+    EXPECT_EQ(next.folder()->runs().size(), 4U);
+    EXPECT_THAT(next.folder()->selection(), ElementsAre(folder / "sweep/middle"));
+    ASSERT_EQ(next.items().size(), 1U);
+    EXPECT_EQ(next.scans().drift(folder / "broken"), nullptr);
+    next.show(*next.items()[0], "checkpoint-200");
+    ASSERT_TRUE(QTest::qWaitFor([&next] { return next.jobs().is_idle(); }));
+    EXPECT_NE(next.scans().diagnosis(), nullptr);
+}
+
+TEST_F(Overview, AFolderOfFilesThatMakeNoRunOffersToChooseOne) {
+    out.write("a.npz", pt::npz(pt::weights_at(1)));
+    out.write("b.npz", pt::npz(pt::weights_at(2)));
+    open(out.root());
+    press("Choose a file…");
+    choose_file("b.npz");
+    ASSERT_NE(session.item(), nullptr);
+    EXPECT_EQ(session.item()->path, out / "b.npz");
 }
 
 TEST_F(Overview, ARunThatALinkLeadsToIsNotPrunedUnlessItIsTicked) {

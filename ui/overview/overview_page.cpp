@@ -123,11 +123,13 @@ void OverviewPage::refresh() {
 
 void OverviewPage::show_heading() {
     std::size_t models = 0;
+    std::size_t archives = 0;
     std::size_t saves = 0;
     std::size_t checked = 0;
     std::uint64_t bytes = 0;
     for (const FolderRun& run : folder_->runs() | std::views::values) {
         models += run.found.is_model ? 1U : 0U;
+        archives += run.found.is_archive() ? 1U : 0U;
         saves += run.found.is_model ? 0 : run.found.saves;
         checked += run.is_checked() ? 1U : 0U;
         bytes += run.found.bytes;
@@ -137,8 +139,11 @@ void OverviewPage::show_heading() {
     if (models < count || count == 0) {
         facts << qstr(count_of(count - models, "run")) << qstr(count_of(saves, "save"));
     }
-    if (models > 0) {
-        facts << qstr(count_of(models, "model"));
+    if (models > archives) {
+        facts << qstr(count_of(models - archives, "model"));
+    }
+    if (archives > 0) {
+        facts << qstr(count_of(archives, "archive"));
     }
     header_->set_title(qstr(folder_->path() == "/" ? "/" : base_name(folder_->path())));
     header_->set_summary(facts << qstr(byte_text(bytes)));

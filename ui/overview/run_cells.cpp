@@ -149,7 +149,7 @@ Cell cell_of_run(const FolderRun& run, RunColumn column, const KeepRule& rule, s
         case RunColumn::Run: return name_cell(run);
         case RunColumn::Framework: return framework_cell(run.found.framework);
         case RunColumn::Saves:
-            return run.found.is_model ? Cell{.text = "model", .tone = Tone::Muted, .exact = "1"}
+            return run.found.is_model ? Cell{.text = "–", .tone = Tone::Muted}
                                       : Cell::of_count(run.found.saves);
         case RunColumn::Size: return Cell::of_bytes(run.found.bytes);
         case RunColumn::SizeBar: return size_bar_cell(run, rule, most_bytes);

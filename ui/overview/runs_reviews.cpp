@@ -181,6 +181,9 @@ void review_pruning_of_runs(Session& session, const std::vector<std::string>& pa
 
 void review_archiving_of_runs(Session& session, const std::vector<std::string>& paths, QWidget* parent) {
     std::vector<RunToChange> runs = runs_to_change(session, paths, true);
+    for (RunToChange& run : runs) {
+        run.caution = run.found.is_archive() ? "it is an archive" : "";
+    }
     const RunsDialog::Words words{.title = "Archive " + runs_in_title(runs),
                                   .summary =
                                       "Each run gets an archive of every file in its folder, which opens "

@@ -108,10 +108,20 @@ Session::Session()
 
 Session::~Session() = default;
 
+void Session::open_all(const std::vector<std::string>& paths) {
+    std::vector<Request> requests;
+    std::ranges::transform(paths, std::back_inserter(requests), [](const std::string& path) {
+        return Request{.path = path, .may_be_a_folder_of_runs = true};
+    });
+    open_in_turn(std::move(requests));
+}
+
 void Session::open_again(const std::vector<std::string>& paths, const std::vector<std::string>& folders) {
     std::vector<Request> requests;
-    std::ranges::transform(paths, std::back_inserter(requests), [&folders](const std::string& path) {
-        return Request{.path = path, .may_be_a_folder_of_runs = std::ranges::count(folders, path) > 0};
+    std::ranges::transform(paths, std::back_inserter(requests), [&](const std::string& path) {
+        return Request{.path = path,
+                       .may_be_a_folder_of_runs = std::ranges::count(folders, path) > 0,
+                       .only_lists = &path != &paths.back()};
     });
     open_in_turn(std::move(requests));
 }
@@ -131,7 +141,7 @@ void Session::open_next_queued() {
     opening_.start(
         qformat("Opening %1", base_name(request.path)),
         backend_call(browse, request.path, request.fallback, request.may_be_a_folder_of_runs),
-        [this](Opened result) {
+        [this, only_lists = request.only_lists](Opened result) {
             if (result.folder) {
                 enter_folder(*result.folder);
                 open_next_queued();
@@ -149,8 +159,11 @@ void Session::open_next_queued() {
             item.is_graph = browsed.is_graph;
             item.watch = std::move(browsed.watch);
             item.listener = std::move(browsed.listener);
-            present(&item, browsed.save, result.document, browsed.failure);
-            Q_EMIT opened(browsed.path);
+            item.is_only_listed = only_lists;
+            if (!only_lists) {
+                present(&item, browsed.save, result.document, browsed.failure);
+                Q_EMIT opened(browsed.path);
+            }
             open_next_queued();
         },
         [this, request](const Error& error) {
@@ -210,8 +223,8 @@ OpenItem& Session::enter(const std::string& path, std::string title, std::option
 
 void Session::show(const OpenItem& item, const std::string& save) {
     const Save* chosen = item.run ? item.run->find_save_or_increment(save) : nullptr;
-    if (chosen == nullptr) {
-        open(item.path);
+    if (chosen == nullptr || item.is_only_listed) {
+        open_in_turn({{.path = chosen != nullptr ? chosen->path : item.path, .fallback = item.path}});
         return;
     }
     OpenItem* const target = find_item(item.path);

@@ -33,6 +33,8 @@ struct OpenItem {
     std::string title;
     std::optional<Run> run;
     bool is_graph = false;
+    /// It has not been shown yet.
+    bool is_only_listed = false;
     /// Empty until it has been read.
     std::optional<RunLog> log;
     /// Null unless it is a run that is polled.
@@ -76,8 +78,9 @@ public:
     /// there.
     void open(const std::string& path) { open_all({path}); }
     /// Opens several, one after the other. The last one is shown.
-    void open_all(const std::vector<std::string>& paths) { open_again(paths, paths); }
-    /// Like `open_all`, where only those that are among `folders` open as folders of runs.
+    void open_all(const std::vector<std::string>& paths);
+    /// Like `open_all`, but all runs except the last are only listed, and their values are not read until
+    /// they are shown. Only the paths that are among `folders` open as folders of runs.
     void open_again(const std::vector<std::string>& paths, const std::vector<std::string>& folders);
     /// Like `open`, for a path that is known to be a run, a save or a model.
     void open_run(const std::string& path) { open_in_turn({{.path = path}}); }
@@ -202,6 +205,7 @@ private:
         /// It is not an error if `fallback` is gone too.
         bool may_be_gone = false;
         bool may_be_a_folder_of_runs = false;
+        bool only_lists = false;
     };
 
     void open_in_turn(std::vector<Request> requests);

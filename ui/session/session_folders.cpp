@@ -64,7 +64,10 @@ void Session::follow_changes(const std::vector<PlanSummary>& plans) {
             // An undo can bring back a run whose every save was gone.
             const bool is_back =
                 plan.undoes && is_within(plan.folder, folder->path()) && folder->find(plan.folder) == nullptr;
-            is_back ? folder->reload() : folder->refresh(plan.folder);
+            const PlanSummary& writing = plan.prerequisite ? *plan.prerequisite : plan;
+            const bool has_new_file =
+                writing.kind == PlanSummary::Kind::Unrecorded && is_within(writing.written, folder->path());
+            is_back || has_new_file ? folder->reload() : folder->refresh(plan.folder);
         }
     }
     if (folder_ != nullptr) {

@@ -242,14 +242,17 @@ void MainWindow::add_run_menu(QToolBar* tools) {
         ->setToolTip(kCancelTooltip);
 }
 
-void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
+void MainWindow::ask_for_path(QFileDialog::FileMode mode, std::string start) {
     const std::vector<std::string> recent = preferences_.recent();
     const auto last = std::ranges::find(
         recent, false, [this](const std::string& path) { return session_->location_of(path).is_remote; });
+    if (start.empty() && last != recent.end()) {
+        start = parent_path(*last);
+    }
     choose_path(this,
                 mode == QFileDialog::Directory ? "Open a run, a checkpoint's folder, or a folder of runs"
                                                : "Open any file of a checkpoint, an archive or a graph",
-                last == recent.end() ? QString() : QFile::decodeName(parent_path(*last).c_str()), mode,
+                QFile::decodeName(start.c_str()), mode,
                 [this](const QString& path) { session_->open(QFile::encodeName(path).toStdString()); });
 }
 
@@ -284,11 +287,17 @@ void MainWindow::open_sample(const std::string& name) {
 }
 
 void MainWindow::show_failure(const Error& error) {
+    Banner::Notice notice = notice_of(error);
+    if (const std::string& place = error.problem().file;
+        error.kind() == Error::Kind::Unrecognised && place.starts_with('/')) {
+        notice.steps.push_back(
+            {"Choose a file…", [this, place] { ask_for_path(QFileDialog::ExistingFile, place); }});
+    }
     if (pages_->currentWidget() == start_ && !start_->has_failure()) {
-        start_->show_failure(notice_of(error));
-        activity_->record(notice_of(error));
+        start_->show_failure(notice);
+        activity_->record(std::move(notice));
     } else {
-        activity_->post(notice_of(error));
+        activity_->post(std::move(notice));
     }
 }
 

@@ -48,7 +48,8 @@ private:
     void add_run_menu(QToolBar* tools);
 
     void ask_for_location();
-    void ask_for_path(QFileDialog::FileMode mode);
+    /// Without a `start`, the dialog starts beside the last path that was opened.
+    void ask_for_path(QFileDialog::FileMode mode, std::string start = {});
     void show_failure(const Error& error);
     bool is_scratch(const std::string& path) const;
     void remember(const std::string& path);

@@ -2,17 +2,19 @@
 
 #include <map>
 
+#include "core/base/path.h"
 #include "core/io/storage_writer.h"
 #include "core/model/results/diagnosis.h"
 #include "core/model/run/save_metrics.h"
 
 namespace ckptscope {
 
-/// A run, or a model that is in no run, as a search of a folder finds it.
+/// A run, or a model or an archive that is in no run, as a search of a folder finds it.
 struct FoundRun {
     std::string path;
     /// For a model, its format.
     std::string_view framework;
+    /// True for an archive too, which is not looked into.
     bool is_model = false;
     /// Where it really is, if a link leads to it.
     std::string link_target;
@@ -25,6 +27,8 @@ struct FoundRun {
     std::optional<std::string> resume;
     /// The time of its newest save.
     std::optional<Time> time;
+
+    bool is_archive() const { return is_model && path.ends_with(kArchiveExtension); }
 
     static FoundRun of(const Run& run);
 };
