@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
-#include <set>
 
 #include "core/base/path.h"
 #include "core/formats/pointer_files.h"
@@ -74,48 +72,19 @@ std::optional<Run> NumberedLayout::list(const Storage& storage, const std::strin
     }
     job.expect(run.saves.size());
     for (Save& save : run.saves) {
-        examine_or_mark(storage, save, job.quiet());
+        try {
+            examine(storage, save, job.quiet());
+        } catch (const Error& error) {
+            save.mark_failed(error);
+        }
         job.advance(1);
     }
-    arrange(storage, run);
-    finish(storage, run, job.quiet());
-    return run;
-}
-
-std::optional<Run> NumberedLayout::list_quickly(const Storage& storage, const std::string& folder,
-                                                JobContext& job) const {
-    Run run{.framework = rules_.framework, .folder = folder, .saves = find_saves(storage, folder, job)};
-    if (run.saves.empty()) {
-        return std::nullopt;
-    }
-    read_names(run);
-    // Of each series, the saves from the last one back to the last complete one.
-    std::set<std::string> settled;
-    for (Save& save : run.saves | std::views::reverse) {
-        if (save.pattern.empty() || !settled.contains(save.pattern)) {
-            examine_or_mark(storage, save, job.quiet());
-        }
-        if (save.state == SaveState::Complete) {
-            settled.insert(save.pattern);
-        }
-    }
-    arrange(storage, run);
-    return run;
-}
-
-void NumberedLayout::examine_or_mark(const Storage& storage, Save& save, JobContext& job) const {
-    try {
-        examine(storage, save, job);
-    } catch (const Error& error) {
-        save.mark_failed(error);
-    }
-}
-
-void NumberedLayout::arrange(const Storage& storage, Run& run) const {
     number_saves(run);
-    put_in_order(run, std::ranges::any_of(*storage.list(run.folder), is_ledger));
+    put_in_order(run, std::ranges::any_of(*storage.list(folder), is_ledger));
     label_saves(run);
     decide_resume(storage, run);
+    finish(storage, run, job.quiet());
+    return run;
 }
 
 const Save* NumberedLayout::highest(const Storage& storage, const Run& run) const {

@@ -29,8 +29,6 @@ public:
 
     std::string_view framework() const final { return rules_.framework; }
     std::optional<Run> list(const Storage& storage, const std::string& folder, JobContext& job) const final;
-    std::optional<Run> list_quickly(const Storage& storage, const std::string& folder,
-                                    JobContext& job) const final;
     bool is_run_file(std::string_view name) const override;
     std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                            JobContext& job) const override;
@@ -61,8 +59,6 @@ protected:
     static void add_missing(Run& run, const std::string& name, std::string remark);
 
 private:
-    void examine_or_mark(const Storage& storage, Save& save, JobContext& job) const;
-    void arrange(const Storage& storage, Run& run) const;
     void decide_resume(const Storage& storage, Run& run) const;
     const Save* highest(const Storage& storage, const Run& run) const;
 

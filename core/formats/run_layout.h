@@ -25,12 +25,6 @@ public:
     virtual std::optional<Run> list(const Storage& storage, const std::string& folder,
                                     JobContext& job) const = 0;
 
-    /// Like `list`, but it may look into the newest saves only. The others then have just their files and
-    /// sizes.
-    virtual std::optional<Run> list_quickly(const Storage& storage, const std::string& folder,
-                                            JobContext& job) const {
-        return list(storage, folder, job);
-    }
     /// Whether any numbered files of its format make a run, so that a data set can look like one.
     virtual bool goes_by_names_alone() const { return false; }
 

@@ -118,9 +118,7 @@ protected:
                                 (rules_->needs_a_series || std::ranges::any_of(*all_, is_a_run_of)))) {
             return {};
         }
-        std::vector<Save> saves = saves_of_entries(storage, folder, entries, this);
-        std::ranges::for_each(saves, [&](Save& save) { add_companions(storage, save); });
-        return saves;
+        return saves_of_entries(storage, folder, entries, this);
     }
 
     void examine(const Storage& storage, Save& save, JobContext& job) const override {
@@ -129,9 +127,12 @@ protected:
         if (is_a_folder) {
             paths = files_below(storage, save.path);
             std::ranges::for_each(paths, [&save](std::string& name) { name = join_path(save.path, name); });
-        } else {
-            for (const std::string& name : save.files | std::views::drop(1)) {
-                paths.push_back(join_path(parent_path(save.path), name));
+        } else if (rules_->companions_of) {
+            for (const std::string& path : rules_->companions_of(storage, save.path)) {
+                const Entry file = storage.status(path).value_or(Entry());
+                save.files.emplace_back(base_name(paths.emplace_back(path)));
+                save.bytes += file.size;
+                save.time = std::max(*save.time, file.modified);
             }
         }
         if (is_a_folder ? rules_->format->locate(storage, save.path) != save.path
@@ -171,22 +172,6 @@ protected:
     }
 
 private:
-    void add_companions(const Storage& storage, Save& save) const {
-        try {
-            if (!rules_->companions_of || storage.is_folder(save.path)) {
-                return;
-            }
-            for (const std::string& path : rules_->companions_of(storage, save.path)) {
-                const Entry file = storage.status(path).value_or(Entry());
-                save.files.emplace_back(base_name(path));
-                save.bytes += file.size;
-                save.time = std::max(*save.time, file.modified);
-            }
-        } catch (const Error& error) {
-            save.mark_failed(error);
-        }
-    }
-
     std::shared_ptr<const std::vector<ScriptRules>> all_;
     const ScriptRules* rules_;
 };

@@ -45,6 +45,12 @@ public:
         return listing;
     }
 
+    /// From now on the folder seems to hold only these entries.
+    void set_listing(const std::string& folder, std::shared_ptr<const Listing> listing) {
+        const std::scoped_lock lock(mutex_);
+        listings_[folder] = std::move(listing);
+    }
+
 private:
     std::shared_ptr<const Listing> listed_around(const std::string& path) const {
         const std::scoped_lock lock(mutex_);

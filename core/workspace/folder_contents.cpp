@@ -10,6 +10,7 @@
 
 #include "core/base/path.h"
 #include "core/workspace/locator.h"
+#include "core/workspace/newest_entries.h"
 
 namespace ckptscope {
 
@@ -83,7 +84,7 @@ public:
         : workspace_(&workspace),
           folder_(folder),
           job_(&job),
-          locator_(workspace.registry(), workspace.storage(), job, SnapshotStorage::Status::FromListing) {}
+          listed_(workspace.storage(), SnapshotStorage::Status::FromListing), locator_(workspace.registry(), listed_, job) {}
 
     FolderContents read(bool wants_models) && {
         const std::size_t count = read_names();
@@ -93,9 +94,8 @@ public:
              !std::ranges::any_of(examples_.names(), std::bind_front(&FolderReader::may_be_a_save, this)))) {
             return std::move(contents_);
         }
-        if (const std::optional<Run> run = list_run()) {
-            take_run(*run);
-        } else if (wants_models && !contents_.is_data) {
+        contents_.is_data = false;
+        if (!find_run_by_its_last_save() && !find_run() && wants_models) {
             find_models();
         }
         return std::move(contents_);
@@ -153,11 +153,11 @@ private:
     }
 
     /// Tells a script's saves from the files of a data set, which pruning would delete.
-    bool is_of_a_training(const Run& run) const {
+    bool is_of_a_training(const Run& run, std::size_t saves) const {
         static const RE2 counted(R"((?i)step|epoch|iter|model)", RE2::Latin1);
         const auto is_named_so = [&](const Save& save) {
             return NameExamples::is_named_as_a_save(save.name) ||
-                   (run.saves.size() <= kManyEntries && RE2::PartialMatch(save.name, counted));
+                   (saves <= kManyEntries && RE2::PartialMatch(save.name, counted));
         };
         if (was_changed_ || std::ranges::any_of(run.saves, is_named_so)) {
             return true;
@@ -170,19 +170,55 @@ private:
         return false;
     }
 
-    std::optional<Run> list_run() {
-        contents_.is_data = false;
+    /// The layout is null if there is no run.
+    std::pair<const RunLayout*, Run> list_run(const Storage& storage) const {
         for (const std::shared_ptr<const RunLayout>& layout : workspace_->registry().layouts) {
-            if (std::optional<Run> run = layout->list_quickly(locator_.storage(), folder_, *job_)) {
-                contents_.is_data = layout->goes_by_names_alone() && !is_of_a_training(*run);
-                return contents_.is_data ? std::nullopt : std::move(run);
+            if (std::optional<Run> run = layout->list(storage, folder_, *job_)) {
+                return {layout.get(), *std::move(run)};
             }
         }
-        return std::nullopt;
+        return {};
     }
 
-    void take_run(const Run& run) {
-        std::set<std::string_view> own;
+    /// These two return whether the folder has turned out to be a run or a data set.
+    bool find_run_by_its_last_save() {
+        const NewestEntries entries(listed_.list(folder_));
+        // A link such as `latest` may lead to an earlier save.
+        if (!entries.hides_any() || std::ranges::any_of(contents_.subfolders, &FolderContents::Subfolder::is_link)) {
+            return false;
+        }
+        SnapshotStorage newest(workspace_->storage(), SnapshotStorage::Status::FromListing);
+        newest.set_listing(folder_, entries.listing());
+        try {
+            const auto [layout, run] = list_run(newest);
+            // An earlier folder of a script may hold samples and not a save.
+            if (layout == nullptr || (layout->goes_by_names_alone() && !entries.folders_of_earlier_saves(run).empty())) {
+                return false;
+            }
+            std::optional<FoundRun> whole = entries.whole_run(run, workspace_->storage());
+            if (whole) {
+                take_run(*layout, run, *std::move(whole), entries.folders_of_earlier_saves(run));
+            }
+            return whole.has_value();
+        } catch (const Error&) {
+            return false;  // The layout knows what to make of a save that cannot be read.
+        }
+    }
+
+    bool find_run() {
+        const auto [layout, run] = list_run(listed_);
+        if (layout != nullptr) {
+            take_run(*layout, run, FoundRun::of(run), {});
+        }
+        return layout != nullptr;
+    }
+
+    void take_run(const RunLayout& layout, const Run& run, FoundRun found, const std::vector<std::string>& further_saves) {
+        contents_.is_data = layout.goes_by_names_alone() && !is_of_a_training(run, found.saves);
+        if (contents_.is_data) {
+            return;
+        }
+        std::set<std::string_view> own(further_saves.begin(), further_saves.end());
         for (const Save& save : run.saves) {
             for (const std::string_view file : save.files) {
                 own.insert(file.substr(0, file.find('/')));  // Each rank may have a folder.
@@ -194,7 +230,7 @@ private:
             }
             return own.contains(subfolder.name);
         });
-        contents_.found.push_back(FoundRun::of(run));
+        contents_.found.push_back(std::move(found));
     }
 
     void find_models() {
@@ -260,6 +296,7 @@ private:
     const Workspace* workspace_;
     std::string folder_;
     JobContext* job_;
+    SnapshotStorage listed_;
     Locator locator_;
     NameExamples examples_;
     bool was_changed_ = false;

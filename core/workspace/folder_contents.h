@@ -23,7 +23,7 @@ struct FolderContents {
     /// It has thousands of entries.
     bool is_large = false;
 
-    /// Reads a few indexes at most, however many files there are. Throws if the folder cannot be listed.
+    /// Of an ordinary run or a data set, it opens only a few files. Throws if the folder cannot be listed.
     static FolderContents of(const Workspace& workspace, const std::string& folder, bool wants_models,
                              JobContext& job);
 };

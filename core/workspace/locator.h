@@ -16,9 +16,8 @@ public:
         std::string path;
     };
 
-    Locator(const Registry& registry, const Storage& storage, JobContext& job,
-            SnapshotStorage::Status status = SnapshotStorage::Status::Asked)
-        : registry_(&registry), storage_(storage, status), job_(&job) {}
+    Locator(const Registry& registry, const Storage& storage, JobContext& job)
+        : registry_(&registry), storage_(storage), job_(&job) {}
 
     const Storage& storage() const { return storage_; }
 

@@ -71,6 +71,45 @@ TEST_F(FindingRuns, EveryFrameworksRunIsFoundOnceAndAgreesWithItsHistory) {
     EXPECT_THAT(cli({"runs", run.root()}).out, HasSubstr("8 runs"));
 }
 
+TEST_F(FindingRuns, ALongRunIsCountedByItsNamesAndAgreesWithItsHistory) {
+    const auto put_long = [this](const std::string& name, const std::function<void(const Scratch&, int)>& write_one) {
+        put_run(run / name, [&write_one](const Scratch& folder) {
+            for (int step = 1; step <= 12; ++step) {
+                write_one(folder, step);
+            }
+        });
+    };
+    const auto write_resuming = [](const std::string& resumed) {
+        return [resumed](const Scratch& folder, int step) {
+            write_save(folder, static_cast<std::uint64_t>(step), 1);
+            write_state(folder, {resumed});
+        };
+    };
+    const auto write_named = [](const std::function<std::string(int)>& name_of) {
+        return [name_of](const Scratch& folder, int step) { folder.write(name_of(step), pt::torch_dict(pt::weights_at(step))); };
+    };
+    put_long("trainer", pt::write_trainer_save);
+    put_long("trainer-cut", pt::write_trainer_save);
+    run.truncate("trainer-cut/checkpoint-12/model.safetensors", 9);
+    put_long("lightning", pt::write_lightning_save);
+    put_long("script", pt::write_epoch);
+    put_long("dcp", [](const Scratch& folder, int step) { pt::write_dcp(folder, step); });
+    put_long("ranks", ms::write_ranks);
+    put_long("tf", write_resuming("model-12"));
+    put_long("tf-rolled-back", write_resuming("model-3"));
+    put_long("metric-first", write_named([](int step) { return fmt::format("loss=0.{}-epoch={}.pt", 90 - step, step); }));
+    put_long("folds", write_named([](int step) { return fmt::format("fold{}_epoch{}.pt", step > 9 ? 2 : 1, step % 10); }));
+    const nlohmann::json all = listing();
+    EXPECT_EQ(all["runs"].size(), 10U);
+    for (const nlohmann::json& each : all["runs"]) {
+        const FoundRun whole = FoundRun::of(list_run(each["path"]));
+        EXPECT_EQ(each["saves"], 12) << whole.path;
+        EXPECT_EQ(each["bytes"], whole.bytes) << whole.path;
+        EXPECT_EQ(each["last_step"], whole.last_step.value()) << whole.path;
+        EXPECT_EQ(each["resume"], cli({"history", whole.path, "--json"}).parsed()["resume"]) << whole.path;
+    }
+}
+
 TEST_F(FindingRuns, TheLastStepIsThatOfACompleteSave) {
     put_run(run / "trainer", pt::write_trainer_run);
     run.truncate("trainer/checkpoint-3/model.safetensors", 20);

@@ -5,12 +5,15 @@ Needs PyTorch, Transformers, Accelerate and Lightning, which train one tiny run 
 are hard links to its files. The TensorFlow run is a sample's. With --window, it also times the window.
 """
 
+import io
 import json
 import os
+import pickle
 import shutil
 import struct
 import time
 import zipfile
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -81,8 +84,18 @@ def copy_the_sample(folder: Path) -> None:
     (folder / "checkpoint").write_text(f'model_checkpoint_path: "model.ckpt-{SAVES}"\n')
 
 
+class IndexReader(pickle.Unpickler):
+    """Reads a torch file's pickle, and makes no tensors."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        return OrderedDict if name == "OrderedDict" else lambda *arguments: arguments
+
+    def persistent_load(self, storage: Any) -> Any:
+        return storage
+
+
 def read_index(path: Path) -> None:
-    """Only the bytes of a pickle or a table, which is less than a framework would do."""
+    """Less than a framework would do. Of TensorFlow's index, it reads only the bytes."""
     if path.suffix == ".safetensors":
         with path.open("rb") as file:
             json.loads(file.read(struct.unpack("<Q", file.read(8))[0]))
@@ -90,7 +103,7 @@ def read_index(path: Path) -> None:
         path.read_bytes()
     else:
         with zipfile.ZipFile(path) as archive:
-            archive.read(archive.namelist()[0])
+            IndexReader(io.BytesIO(archive.read(archive.namelist()[0]))).load()
 
 
 KINDS: dict[str, tuple[Callable[[Path], None], str]] = {
