@@ -107,7 +107,7 @@ TEST_F(RestoreRows, AListIsCheckedAsItIsTypedAndMayBeAFile) {
     press("List file");
     choose_file(out.write("ids.txt", "0\r\n3\r\n"));
     key(Qt::Key_Return);
-    ASSERT_EQ(dialog(), "Restore variables");
+    ASSERT_THAT(dialog(), testing::StartsWith("Restore variables in "));
     EXPECT_THAT(restored(3), ElementsAre(HasSubstr("| 2 listed ids")));
     press("Restore as step 3");
     EXPECT_THAT(values(folder / "model-3", "table"), ElementsAre(1, 3, 3, 1));

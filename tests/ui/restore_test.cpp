@@ -212,7 +212,7 @@ TEST_F(RestoreDialog, TheKeyboardReachesTheDropDownsAndEnterNeverCommits) {
          {"Search by name or pattern", "Step", "Rename in the source", "Keep last", "Save as"}) {
         find(name).setFocus();
         key(Qt::Key_Return);
-        ASSERT_EQ(dialog(), "Restore variables") << name;
+        ASSERT_THAT(dialog(), testing::StartsWith("Restore variables in ")) << name;
     }
     EXPECT_EQ(tree_of(run.root()), before);
 }

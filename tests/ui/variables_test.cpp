@@ -234,7 +234,7 @@ TEST_F(Variables, NamesStayTextInTooltipsAndExports) {
     pick("Export table as CSV…");
     choose_file(settings / "variables.csv");
     EXPECT_EQ(read_file(settings / "variables.csv"),
-              "Name,Type,Shape,Size,Values,Std,\"NaN, Inf\"\n'=<img src=x>\\xff,float32,2,8,,0.5,0\n");
+              "Name,Type,Shape,Size,Values,Std,\"NaN, Inf\"\n'=<img src=x>\\xff,float32,[2],8,,0.5,0\n");
 }
 
 }  // namespace

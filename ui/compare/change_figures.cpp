@@ -2,6 +2,7 @@
 
 #include <QGridLayout>
 
+#include <algorithm>
 #include <cmath>
 
 #include "ui/style/text.h"
@@ -19,8 +20,9 @@ ChangeFigures::ChangeFigures() {
     for (int column = 0; Label*& figure : figures_) {
         const QString& title = titles.at(static_cast<std::size_t>(column));
         figure = named(title, new Label({.type = Type::Name, .strong = true}));
-        last_title_ = new Label(kLabelStyle, title);
-        grid->addWidget(last_title_, 0, column);
+        Label*& above = titles_.at(static_cast<std::size_t>(column));
+        above = new Label(kLabelStyle, title);
+        grid->addWidget(above, 0, column);
         grid->addWidget(figure, 1, column++);
     }
     grid->addWidget(remark_, 2, 0, 1, -1);
@@ -37,18 +39,31 @@ void ChangeFigures::show_row(const ComparisonRow* row) {
     for (std::size_t index = 0; const QString& text : texts) {
         figures_.at(index++)->set_text(text.isEmpty() ? "–" : text);
     }
-    last_title_->setText("Values changed");
-    figures_.back()->setAccessibleName(last_title_->text());
+    titles_.back()->setText("Values changed");
+    figures_.back()->setAccessibleName(titles_.back()->text());
     remark_->set_state(qformat("NaN or Inf: %1 in A, %2 in B. The figures leave them out.",
                                change.not_finite_a, change.not_finite_b),
                        Icon::NotFinite, Tone::NotFinite);
     remark_->setVisible(change.not_finite_a + change.not_finite_b > 0);
+    drop_lesser_figures();
 }
 
 void ChangeFigures::show_rank(const QString& text) {
-    last_title_->setText("Effective rank");
-    figures_.back()->setAccessibleName(last_title_->text());
+    titles_.back()->setText("Effective rank");
+    figures_.back()->setAccessibleName(titles_.back()->text());
     figures_.back()->set_text(text);
+    drop_lesser_figures();
+}
+
+void ChangeFigures::drop_lesser_figures() {
+    constexpr std::array<std::size_t, 5> kByImportance = {0, 4, 3, 2, 1};
+    int room = width() - px(14);
+    for (const std::size_t index : kByImportance) {
+        room -=
+            std::max(titles_.at(index)->sizeHint().width(), figures_.at(index)->sizeHint().width()) + px(10);
+        titles_.at(index)->setVisible(index == 0 || room >= 0);
+        figures_.at(index)->setVisible(index == 0 || room >= 0);
+    }
 }
 
 }  // namespace ckptscope::ui

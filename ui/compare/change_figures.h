@@ -17,9 +17,14 @@ public:
     /// Replaces the count of changed values, until the next row is shown.
     void show_rank(const QString& text);
 
+protected:
+    void resizeEvent(QResizeEvent* /*event*/) override { drop_lesser_figures(); }
+
 private:
+    void drop_lesser_figures();
+
     std::array<Label*, 5> figures_{};
-    Label* last_title_ = nullptr;
+    std::array<Label*, 5> titles_{};
     Label* remark_ = named("NaN in the pair", new Label);
 };
 

@@ -63,9 +63,37 @@ void CompareView::show_row(const ComparisonRow* row) {
     show_restore();
 }
 
+void CompareView::focus_list() {
+    if (mode() == Mode::ManySaves) {
+        many_->focus_list();
+    } else if (mode() == Mode::ByLayer) {
+        grid_->setFocus();
+    } else {
+        list_->table().focus_a_row();
+    }
+}
+
+std::vector<std::string_view> CompareView::highlighted() const {
+    std::vector<std::string_view> names;
+    if (mode() == Mode::ByLayer) {
+        std::ranges::transform(grid_->selected_rows(), std::back_inserter(names), [this](std::size_t row) {
+            return std::string_view(comparison_->rows[row].pairing.name);
+        });
+    } else {
+        std::ranges::transform(list_->selected_rows(), std::back_inserter(names),
+                               [](const ComparisonRow* row) { return std::string_view(row->pairing.name); });
+    }
+    return names;
+}
+
 std::set<std::string> CompareView::to_restore() const {
+    if (!comparison_) {
+        return {};
+    }
     if (mode() != Mode::ByLayer) {
-        return comparison_ ? list_->ticked() : std::set<std::string>();
+        return list_->ticked().empty() && list_->table().selected_rows().size() > 1
+                   ? list_->selected_restorables()
+                   : list_->ticked();
     }
     std::set<std::string> names;
     for (const std::size_t row : grid_->selected_rows()) {
@@ -79,19 +107,26 @@ void CompareView::show_restore() {
     const std::size_t count = to_restore().size();
     restore_->setText(count > (is_by_layer ? 1U : 0U) ? qformat("Restore %1 from A…", count)
                                                       : "Restore from A…");
-    restore_->setToolTip(is_by_layer ? "Copy the values of the selected cell's variables from A into B"
-                                     : "Copy the values of the ticked variables from A into B");
+    restore_->setToolTip(
+        is_by_layer ? "Copy the values of the selected cell's variables from A into B"
+                    : "Copy the values of the ticked variables, or else of the selected ones, from A into B");
     restore_->setDefault(!is_by_layer);
     restore_->setEnabled(count > 0);
     // An adapter holds none of the base's variables, so nothing can be restored from it or into it.
-    restore_->setVisible(mode() != Mode::ManySaves && !(comparison_ && merged_side(*comparison_)));
+    const bool is_adapter = comparison_ && merged_side(*comparison_);
+    restore_->setVisible(mode() != Mode::ManySaves && !is_adapter);
+    bar_->offer_restore(!is_adapter);
+    bar_->show_selection(is_by_layer ? 0 : static_cast<std::size_t>(list_->table().selected_rows().size()));
 }
 
-void CompareView::restore() {
+void CompareView::restore(std::set<std::string> targets) {
+    if (!comparison_) {
+        return;
+    }
     const Checkpoint& b = *comparison_->b;
     session_->changes().ask_to_restore({b.path, b.name},
                                        {.source = {comparison_->a->path, comparison_->a->name},
-                                        .targets = to_restore(),
+                                        .targets = std::move(targets),
                                         .renames = renames_});
 }
 

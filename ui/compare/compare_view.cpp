@@ -21,6 +21,20 @@ std::vector<Rename> rules_of(const std::vector<RenameSuggestion>& suggestions) {
     return rules;
 }
 
+/// Of the weights that both have, since an export may leave some out.
+bool has_the_same_weights(const Comparison& comparison) {
+    bool has_any = false;
+    for (const ComparisonRow& row : comparison.rows) {
+        if (row.pairing.a && row.pairing.b && comparison.variable_of(row).role == Role::Weight) {
+            if (row.status != Status::Same) {
+                return false;
+            }
+            has_any = true;
+        }
+    }
+    return has_any;
+}
+
 }  // namespace
 
 CompareView::CompareView(Session& session)
@@ -55,7 +69,7 @@ CompareView::CompareView(Session& session)
     connect(many_, &ManySavesPane::pair_chosen, this,
             [this](const std::string& baseline, const PairChooser::Candidate& save,
                    const std::string& checkpoint, const std::string& variable) {
-                session_->show(*save.item, save.save);
+                saves_->choose_b(save.checkpoint());
                 wanted_ = variable.empty() ? std::nullopt : std::optional(std::pair(checkpoint, variable));
                 leave_many_saves();
                 saves_->choose_a(baseline);
@@ -63,14 +77,17 @@ CompareView::CompareView(Session& session)
     connect(many_, &ManySavesPane::sources_changed, this, &CompareView::note_sources);
     connect(&session.vocabulary(), &OpenVocabulary::changed, this, &CompareView::note_sources);
     connect(saves_, &PairChooser::a_changed, this, &CompareView::ask);
-    connect(restore_, &QPushButton::clicked, this, &CompareView::restore);
+    connect(restore_, &QPushButton::clicked, this, [this] { restore(to_restore()); });
+    connect(&list_->table(), &TableView::selected_rows_changed, this, &CompareView::show_restore);
+    bar_->restore_with("A", [this] { restore(list_->selected_restorables()); });
     connect(&session, &Session::selection_changed, this, &CompareView::follow_choice);
 }
 
 void CompareView::lay_out() {
     overviews_->addWidget(stack({grid_, left_out_row_}, grid_));
     overviews_->addWidget(list_);
-    QWidget* panes = split_panes("compare-panes", Qt::Horizontal, overviews_, pair_, 630, 550);
+    QWidget* panes =
+        split_panes("compare-panes", Qt::Horizontal, stack({overviews_, bar_}, overviews_), pair_, 630, 550);
     pages_->addWidget(stack({merge_row_, rename_row_, rule(), panes}, panes));
     pages_->addWidget(stack({rule(), many_}, many_));
     choosers_->addWidget(saves_);
@@ -221,7 +238,11 @@ void CompareView::ask() {
                                   .tolerance = {.absolute = inputs.absolute, .relative = inputs.relative}},
                                  job)));
         },
-        [this](std::shared_ptr<const LayerTable> result) { take(std::move(result), {}); },
+        [this, is_exact = inputs.absolute + inputs.relative == 0](std::shared_ptr<const LayerTable> result) {
+            if (!is_exact || !has_the_same_weights(*result->comparison) || !saves_->pass_over_twin()) {
+                take(std::move(result), {});
+            }
+        },
         [this](const Error& error) { take(nullptr, as_sentence(error.problem(), error.what())); });
 }
 

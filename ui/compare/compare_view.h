@@ -6,6 +6,7 @@
 #include "ui/compare/layer_grid.h"
 #include "ui/compare/many_saves_pane.h"
 #include "ui/compare/pair_pane.h"
+#include "ui/widgets/selection_bar.h"
 
 namespace ckptscope::ui {
 
@@ -20,6 +21,8 @@ public:
     /// Shows how each of `paths` differs from the baseline. All are paths of open saves or checkpoints.
     void compare_many(std::string baseline_path, const std::vector<std::string>& paths);
     void set_search(const QString& text);
+    /// Moves the keyboard to the grid, the list or the table, whichever is shown.
+    void focus_list();
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -69,10 +72,13 @@ private:
     void choose(const ComparisonRow& row);
     void show_row(const ComparisonRow* row);
 
-    /// The ticked variables of the list, or those of the grid's selected cell.
+    /// The selected variables of the list, or those of the grid's selected cell.
+    std::vector<std::string_view> highlighted() const;
+    /// The ticked variables of the list, or else its several selected ones, or those of the grid's selected
+    /// cell.
     std::set<std::string> to_restore() const;
     void show_restore();
-    void restore();
+    void restore(std::set<std::string> targets);
 
     Session* session_;
     PairChooser* saves_ = new PairChooser(*session_);
@@ -95,6 +101,7 @@ private:
     QPushButton* list_left_out_ = side_button("List them", true);
     QWidget* left_out_row_ = stack({rule(), strip({left_out_, list_left_out_, kStretch}, 3, 3)}, nullptr);
     DifferenceList* list_;
+    SelectionBar* bar_ = new SelectionBar(*session_, [this] { return highlighted(); }, list_->table());
     PairPane* pair_ = new PairPane(*session_);
     ManySavesPane* many_ = new ManySavesPane(*session_, *saves_);
     /// The choosers of A and B, or of the baseline. They share a place, so that the modes stay where they

@@ -101,9 +101,13 @@ bool ComparisonModel::can_restore(const ComparisonRow& row) const {
            !merged_side(*comparison_);
 }
 
-void ComparisonModel::toggle(const QModelIndex& index) {
-    if (const std::string& name = row(index).pairing.name; ticked_.erase(name) == 0) {
-        ticked_.insert(name);
+void ComparisonModel::set_ticked(const QModelIndexList& rows, bool on) {
+    for (const QModelIndex& index : rows) {
+        if (const std::string& name = row(index).pairing.name; on) {
+            ticked_.insert(name);
+        } else {
+            ticked_.erase(name);
+        }
     }
 }
 
@@ -164,7 +168,7 @@ Cell ComparisonModel::cell(const QModelIndex& index) const {
                     .exact = qstr(variable.name),
                     .tick = can_restore(compared) ? std::optional(ticked_.contains(variable.name))
                                                   : std::nullopt};
-        case ShapeColumn: return {.text = qstr(shape_text(variable.shape)), .tone = Tone::Muted};
+        case ShapeColumn: return Cell::of_shape(variable.shape);
         case StatusColumn: return status_cell(compared);
         case RelativeColumn:
             return with_text(Cell::of_figure(figures.relative_l2), qstr(percent_text(figures.relative_l2)));

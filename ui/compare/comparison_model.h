@@ -37,7 +37,8 @@ public:
 
     /// The variables of B that are ticked, by stored name. Ticks last while B is the same save.
     const std::set<std::string>& ticked() const { return ticked_; }
-    void toggle(const QModelIndex& index);
+    void set_ticked(const QModelIndexList& rows, bool on);
+    bool can_restore(const ComparisonRow& row) const;
     /// Ticks every listed row that can be restored. If all are ticked already, clears the ticks.
     void toggle_all();
 
@@ -49,12 +50,12 @@ public:
     QModelIndex index_of(const ComparisonRow& row) const;
 
     Cell cell(const QModelIndex& index) const override;
+    std::string key(const QModelIndex& index) const override { return row(index).pairing.name; }
     int rowCount(const QModelIndex& parent = {}) const override {
         return parent.isValid() ? 0 : static_cast<int>(rows_.size());
     }
 
 private:
-    bool can_restore(const ComparisonRow& row) const;
     void sort_rows(const Options& options);
 
     std::shared_ptr<const Comparison> comparison_;

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "ui/session/name_search.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -27,8 +29,8 @@ DifferenceList::DifferenceList(Session& session, QWidget* tolerances)
     connect(table_->header(), &QHeaderView::sectionClicked, this, &DifferenceList::sort_by);
     connect(table_, &TableView::chosen, this,
             [this](const QModelIndex& index) { Q_EMIT row_chosen(&model_->row(index)); });
-    connect(table_, &TableView::tick_toggled, this, [this](const QModelIndex& index) {
-        model_->toggle(index);
+    connect(table_, &TableView::ticks_wanted, this, [this](const QModelIndexList& rows, bool on) {
+        model_->set_ticked(rows, on);
         Q_EMIT ticks_changed();
     });
     connect(table_, &TableView::filling_menu, this, [this](QMenu* menu) {
@@ -53,15 +55,12 @@ void DifferenceList::set_search(const std::string& text) {
 
 void DifferenceList::list() {
     model_->set_comparison(comparison_, options_);
-    for (int kind = 0; const QString title : {"Different", "Same", "All"}) {
-        kinds_->set_title(kind, comparison_
-                                    ? title + " " + qstr(model_->counts().at(static_cast<std::size_t>(kind)))
-                                    : title);
-        ++kind;
-    }
+    title_kinds();
     const auto is_same = [](const ComparisonRow& row) { return row.status == Status::Same; };
     if (!comparison_) {
         table_->set_empty_note(absence_);
+    } else if (!trimmed(options_.search).empty()) {
+        table_->set_empty_note(why_nothing_is_found());
     } else if (std::ranges::all_of(comparison_->rows, is_same)) {
         const auto doubt = std::ranges::find_if(comparison_->findings, [](const Finding& finding) {
             return finding.is_error() || finding.is_unread();
@@ -72,6 +71,55 @@ void DifferenceList::list() {
         table_->set_empty_note(
             qformat("No variable matches this filter. In all: %1.", tally(comparison_->rows)));
     }
+}
+
+/// The counts are left out where they would be clipped.
+void DifferenceList::title_kinds() {
+    for (const bool has_counts : {comparison_ != nullptr, false}) {
+        for (int kind = 0; const QString title : {"Different", "Same", "All"}) {
+            kinds_->set_title(
+                kind,
+                has_counts ? title + " " + qstr(model_->counts().at(static_cast<std::size_t>(kind))) : title);
+            ++kind;
+        }
+        kinds_->updateGeometry();
+        if (kinds_->parentWidget()->sizeHint().width() <= width()) {
+            return;
+        }
+    }
+}
+
+QString DifferenceList::why_nothing_is_found() const {
+    if (model_->counts().back() > 0) {
+        return qformat(options_.show == ComparisonModel::Show::Same ? "All that matches “%1” is different."
+                                                                    : "All that matches “%1” is the same.",
+                       options_.search);
+    }
+    const NameSearch search(options_.search);
+    const bool finds_a_slot =
+        !options_.lists_slots && std::ranges::any_of(comparison_->rows, [&](const ComparisonRow& row) {
+            const Variable& variable = comparison_->variable_of(row);
+            return variable.role == Role::OptimizerState && search.finds(variable.display_name());
+        });
+    return finds_a_slot ? qformat("Only slots match “%1”. Tick “List slots” to see them.", options_.search)
+                        : no_match_note(options_.search);
+}
+
+std::vector<const ComparisonRow*> DifferenceList::selected_rows() const {
+    std::vector<const ComparisonRow*> rows;
+    std::ranges::transform(table_->selected_rows(), std::back_inserter(rows),
+                           [this](const QModelIndex& index) { return &model_->row(index); });
+    return rows;
+}
+
+std::set<std::string> DifferenceList::selected_restorables() const {
+    std::set<std::string> names;
+    for (const ComparisonRow* row : selected_rows()) {
+        if (model_->can_restore(*row)) {
+            names.insert(row->pairing.name);
+        }
+    }
+    return names;
 }
 
 void DifferenceList::sort_by(int column) {
@@ -85,8 +133,13 @@ void DifferenceList::sort_by(int column) {
 }
 
 const ComparisonRow* DifferenceList::select_or_first(const ComparisonRow* wanted) {
-    const QModelIndex listed = wanted != nullptr ? model_->index_of(*wanted) : QModelIndex();
-    const QModelIndex index = listed.isValid() ? listed : model_->index(0, 0);
+    const bool has_several = table_->selected_rows().size() > 1 && table_->currentIndex().isValid();
+    // The session cannot select a variable that only A has, and that must not end a selection of several.
+    const bool keeps_current = has_several && !model_->row(table_->currentIndex()).pairing.b;
+    const QModelIndex listed =
+        !keeps_current && wanted != nullptr ? model_->index_of(*wanted) : QModelIndex();
+    const QModelIndex other = has_several ? table_->currentIndex() : model_->index(0, 0);
+    const QModelIndex index = listed.isValid() ? listed : other;
     table_->select_index(index);
     return index.isValid() ? &model_->row(index) : nullptr;
 }

@@ -25,16 +25,25 @@ public:
     void reveal(const ComparisonRow& row);
     /// The variables of B that are ticked, by stored name.
     const std::set<std::string>& ticked() const { return model_->ticked(); }
+    std::vector<const ComparisonRow*> selected_rows() const;
+    /// The selected variables that A can give to B.
+    std::set<std::string> selected_restorables() const;
+    TableView& table() const { return *table_; }
 
 Q_SIGNALS:
     /// The user has moved to a row.
     void row_chosen(const ckptscope::ComparisonRow* row);
-    /// The user has filtered or sorted the rows, so that none is selected.
+    /// The user has filtered or sorted the rows, so that the current one must be selected again.
     void relisted();
     void ticks_changed();
 
+protected:
+    void resizeEvent(QResizeEvent* /*event*/) override { title_kinds(); }
+
 private:
+    void title_kinds();
     void list();
+    QString why_nothing_is_found() const;
     void sort_by(int column);
 
     Segments* kinds_ = new Segments({"Different", "Same", "All"});

@@ -227,17 +227,18 @@ void LayerGrid::keyPressEvent(QKeyEvent* event) {
 
 void LayerGrid::add_to_menu(QMenu& menu, const QPoint& /*at*/) {
     add_table_exports(menu, this, session(), "changes by layer", [this] {
-        std::vector<QStringList> lines = {QStringList{"Weights", "Variables"} + change_figure_titles() +
-                                          QStringList{"NaN, Inf in B"}};
+        ExportedTable table{.titles = QStringList{"Weights", "Variables"} + change_figure_titles() +
+                                      QStringList{"NaN, Inf in B"}};
         for (const Box& box : layout_.boxes) {
-            QStringList& line =
-                lines.emplace_back(QStringList{box.name, QString::number(box.total->rows.size())});
+            std::vector<Exported>& row = table.rows.emplace_back(std::vector{
+                Exported::of_text(box.name), Exported::of_literal(QString::number(box.total->rows.size()))});
             for (qsizetype figure = 0; figure < change_figure_titles().size(); ++figure) {
-                line << Cell::of_figure(box.total->value(static_cast<ChangeFigure>(figure))).exact;
+                row.push_back(Exported::of_literal(
+                    Cell::of_figure(box.total->value(static_cast<ChangeFigure>(figure))).exact));
             }
-            line << QString::number(box.total->change.not_finite_b);
+            row.push_back(Exported::of_literal(QString::number(box.total->change.not_finite_b)));
         }
-        return lines;
+        return table;
     });
 }
 

@@ -3,6 +3,7 @@
 
 #include "ui/compare/layer_grid.h"
 #include "ui/plots/colours.h"
+#include "ui/style/eliding.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -27,10 +28,10 @@ QString figure_within(const QString& text, int width) {
     return {};
 }
 
-void draw_column_title(QPainter& painter, const QRect& rect, const QString& title, const TextStyle& style,
-                       bool is_upright) {
+void draw_column_title(QPainter& painter, const QRect& rect, const QStringList& titles, qsizetype column,
+                       const TextStyle& style, bool is_upright) {
     const int room = is_upright ? rect.height() - px(4) : rect.width();
-    const QString fitted = QFontMetrics(style.font()).elidedText(title, Qt::ElideRight, room);
+    const QString fitted = fitted_name(titles, column, style.font(), room + 1);
     if (!is_upright) {
         draw_text(painter, rect.adjusted(-1, 0, 1, 0), fitted, style, Qt::AlignHCenter);
     } else if (rect.width() >= px(10)) {
@@ -96,11 +97,11 @@ void LayerGrid::draw_headline(QPainter& painter) const {
     const Tone tone = table_->whole.change.not_finite_b > 0 ? Tone::NotFinite : Tone::Plain;
     line.setLeft(line.left() + px(10) +
                  draw_text(painter, line, table_->headline, {.type = Type::PaneTitle, .tone = tone}));
-    const bool has_match = std::ranges::find(matching_, true) != matching_.end();
+    const bool has_match = search_.empty() || std::ranges::find(matching_, true) != matching_.end();
     const QFontMetrics metrics(font_of(Type::Figure));
     draw_text(painter, line.adjusted(0, px(2), 2, 0),
-              metrics.elidedText(has_match ? table_->detail : "No weight matches the search", Qt::ElideRight,
-                                 line.width()),
+              elided(has_match ? table_->detail : no_match_note(search_, "weight"), metrics, line.width(),
+                     Qt::ElideRight),
               {.tone = Tone::Muted});
 }
 
@@ -116,10 +117,12 @@ void LayerGrid::draw_header(QPainter& painter, const LayerLayout::Header& header
     const Box* chosen = selected();
     const bool holds_chosen =
         chosen != nullptr && chosen->rect.top() > header.rect.top() && chosen->rect.top() < header.end;
-    for (std::size_t index = 0; const QRect& rect : header.titles) {
+    QStringList titles;
+    std::ranges::transform(header.stack->columns, std::back_inserter(titles), &ModuleColumn::title);
+    for (qsizetype index = 0; const QRect& rect : header.titles) {
         const bool is_chosen = holds_chosen && chosen->rect.left() == rect.left();
         draw_column_title(
-            painter, rect, header.stack->columns[index++].title,
+            painter, rect, titles, index++,
             {.type = Type::Small, .tone = is_chosen ? Tone::Plain : Tone::Muted, .strong = is_chosen},
             header.is_upright);
     }
@@ -143,8 +146,13 @@ void LayerGrid::draw_cell(QPainter& painter, const Box& box) const {
               font_of(Type::Small, &box == selected()), is_found ? text_on(colour) : theme().faint,
               Qt::AlignHCenter);
     if (box.kind == LayerLayout::Kind::Outside) {
+        const auto label_at = [this](int index) {
+            return layout_.boxes[static_cast<std::size_t>(index)].label;
+        };
         draw_text(painter, {box.rect.left(), box.rect.top() - px(18), box.rect.width(), px(16)},
-                  fitted_name(box.label, kLabelStyle.font(), box.rect.width()), kLabelStyle);
+                  fitted_name(label_at, static_cast<int>(&box - layout_.boxes.data()),
+                              static_cast<int>(layout_.boxes.size()), kLabelStyle.font(), box.rect.width()),
+                  kLabelStyle);
     }
 }
 

@@ -32,8 +32,8 @@ ManySavesPane::ManySavesPane(Session& session, const PairChooser& pair)
         options_.rows = static_cast<SaveColumn::Rows>(index);
         show_results();
     });
-    connect(candidates_, &TableView::tick_toggled, this,
-            [this](const QModelIndex& index) { toggle(static_cast<std::size_t>(index.row())); });
+    candidates_->allow_multiple_selection();
+    connect(candidates_, &TableView::ticks_wanted, this, &ManySavesPane::set_ticked);
     connect(candidates_, &TableView::filling_menu, this, [this](QMenu* menu) {
         menu->addAction("&Tick all, or none", this, [this] {
             const std::size_t before = ticked_.size();
@@ -97,9 +97,17 @@ void ManySavesPane::forget_results() {
     Q_EMIT sources_changed();
 }
 
-void ManySavesPane::toggle(std::size_t candidate) {
-    if (const std::string& path = pair_->candidates().at(candidate).path; ticked_.erase(path) == 0) {
-        ticked_.insert(path);
+void ManySavesPane::focus_list() {
+    table_->focus_a_row();
+}
+
+void ManySavesPane::set_ticked(const QModelIndexList& rows, bool on) {
+    for (const QModelIndex& row : rows) {
+        if (const std::string& path = pair_->candidates().at(static_cast<std::size_t>(row.row())).path; on) {
+            ticked_.insert(path);
+        } else {
+            ticked_.erase(path);
+        }
     }
     refresh();
 }
@@ -230,6 +238,10 @@ void ManySavesPane::show_results() {
     if (failure) {
         note_->set_state(as_sentence(*failure), Icon::Warning, Tone::Warning);
         table_->set_empty_note(as_sentence(*failure));
+        return;
+    }
+    if (table_->is_emptied_by_search()) {
+        note_->set_state(no_match_note(options_.search, "weight"), Icon::None, Tone::Plain);
         return;
     }
     note_->set_state((has_merged ? "Adapters are shown merged into their base. " : "") +

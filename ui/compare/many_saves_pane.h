@@ -21,6 +21,7 @@ public:
     void choose(std::string baseline, const std::vector<std::string>& paths);
     void set_figure(ChangeFigure figure);
     void set_search(const std::string& text);
+    void focus_list();
     /// The files that the table's figures come from.
     std::vector<std::string> sources() const;
 
@@ -36,7 +37,7 @@ protected:
 
 private:
     void forget_results();
-    void toggle(std::size_t candidate);
+    void set_ticked(const QModelIndexList& rows, bool on);
     /// Follows the open saves, the baseline and the ticks.
     void refresh();
     void list_candidates();

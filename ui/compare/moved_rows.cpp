@@ -21,7 +21,9 @@ Cell moved_rows_cell(std::uint64_t first, std::uint64_t count, const VocabularyP
     const QString words = tokens.join("  ") + (vocabulary && count > kMostTokens ? "  …" : "");
     const QString numbers =
         QString::number(first) + (count > 1 ? " – " + QString::number(first + count - 1) : "");
-    return {.text = (numbers + "   " + words).trimmed(), .exact = (numbers + " " + words).trimmed()};
+    const QString exact = (numbers + " " + words).trimmed();
+    return {
+        .text = (numbers + "   " + words).trimmed(), .exact = exact, .exported = Exported::of_literal(exact)};
 }
 
 }  // namespace

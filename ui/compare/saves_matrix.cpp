@@ -26,7 +26,8 @@ std::vector<Column> saves_matrix_columns(const QStringList& titles) {
 
 Cell saves_matrix_cell(const SaveColumn* save, const SaveColumn::Entry* entry, ChangeFigure figure) {
     if (save == nullptr) {
-        return {.text = "…", .tone = Tone::Faint, .exact = "not compared yet"};
+        return {
+            .text = "…", .tone = Tone::Faint, .exact = "not compared yet", .exported = Exported::absent()};
     }
     if (save->failure) {
         return {.text = "unreadable", .tone = Tone::Warning, .exact = as_sentence(*save->failure)};
@@ -58,8 +59,8 @@ SavesMatrix::SavesMatrix(Session& session, const QStringList& titles)
         show_sort_order(column, descending_ ? Qt::DescendingOrder : Qt::AscendingOrder);
         list();
     });
-    connect(this, &QTreeView::clicked, this, &SavesMatrix::choose);
-    connect(this, &QTreeView::activated, this, &SavesMatrix::choose);
+    connect(this, &QTreeView::clicked, this, &SavesMatrix::open_cell);
+    connect(this, &QTreeView::activated, this, &SavesMatrix::open_cell);
     connect(this, &TableView::chosen, viewport(), qOverload<>(&QWidget::update));
 }
 
@@ -67,6 +68,10 @@ void SavesMatrix::show_saves(Saves saves, Options options) {
     saves_ = std::move(saves);
     options_ = std::move(options);
     list();
+}
+
+bool SavesMatrix::is_emptied_by_search() const {
+    return !options_.search.empty() && !lines_.empty() && lines_.back().first->is_overall;
 }
 
 void SavesMatrix::gather_lines() {
@@ -128,7 +133,7 @@ void SavesMatrix::list() {
     });
 }
 
-void SavesMatrix::choose(const QModelIndex& index) {
+void SavesMatrix::open_cell(const QModelIndex& index) {
     // A double click arrives after its first click has opened the pair.
     if (index.column() > 0 && isVisible()) {
         const auto save = static_cast<std::size_t>(index.column()) - 1;

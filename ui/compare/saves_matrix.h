@@ -22,6 +22,8 @@ public:
     SavesMatrix(Session& session, const QStringList& titles);
 
     void show_saves(Saves saves, Options options);
+    /// Only the totals are left.
+    bool is_emptied_by_search() const;
 
 Q_SIGNALS:
     /// The user has clicked a cell, or pressed Enter on it. `variable` may be empty.
@@ -41,7 +43,7 @@ private:
     void gather_lines();
     void sort_lines();
     void list();
-    void choose(const QModelIndex& index);
+    void open_cell(const QModelIndex& index);
 
     Saves saves_;
     Options options_;

@@ -32,7 +32,7 @@ int token_side_of(const Variable& variable) {
 
 std::vector<Cell> token_cells(const Vocabulary& vocabulary, std::int64_t row) {
     const std::string_view token = vocabulary.label(row);
-    return {token.empty() ? Cell{.text = "no token", .tone = Tone::Faint} : Cell{.text = token_text(token)},
+    return {token.empty() ? Cell::absent("no token") : Cell{.text = token_text(token)},
             {.text = QString::number(row), .tone = Tone::Muted}};
 }
 

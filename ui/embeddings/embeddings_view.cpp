@@ -8,6 +8,7 @@
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 #include "ui/widgets/row_labels.h"
+#include "ui/widgets/selection_bar.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -54,7 +55,8 @@ std::vector<Cell> table_row(const Session& session, const Document& document, co
             table.filtered.size() > 0 ? Cell::of_count(table.filtered.size()) : Cell(),
             Cell::of_count(table.dim()),
             Cell::of_count(table.parts.size()),
-            skew ? Cell{.text = QString::number(*skew, 'f', 2) + "×"} : Cell(),
+            skew ? Cell{.text = QString::number(*skew, 'f', 2) + "×", .exact = Cell::of_figure(*skew).exact}
+                 : Cell(),
             Cell::of_bytes(table.bytes()),
             not_finite_cell(session, document, table)};
 }
@@ -76,6 +78,7 @@ EmbeddingsView::EmbeddingsView(Session& session)
       keys_(new RowsTable(
           session, "Notable keys",
           {{.title = "Notable keys"}, {.title = "Seen", .width = 100, .kind = Column::Kind::Figure}})) {
+    keys_->setMinimumWidth(px(290));  // Room for a key of 64 bits, which must not be rounded.
     auto* tabs = new Segments({"Row", "Nearest keys", "Over the run"});
     auto* pages = new QStackedWidget;
     pages->addWidget(found_);
@@ -84,7 +87,9 @@ EmbeddingsView::EmbeddingsView(Session& session)
     QWidget* look = stack({strip({heading("Key"), key_, partial_, kStretch, tabs}, 6, 6), pages}, pages);
     QWidget* lower = split_panes("table-figures", Qt::Vertical, plots_,
                                  split_panes("keys", Qt::Horizontal, keys_, look, 370, 845), 250, 250);
-    set_content(this, split_panes("embeddings", Qt::Vertical, tables_, lower, 190, 500));
+    auto* bar = new SelectionBar(session, [this] { return highlighted(); }, *tables_);
+    set_content(this,
+                split_panes("embeddings", Qt::Vertical, stack({tables_, bar}, tables_), lower, 190, 500));
 
     connect(tables_, &RowsTable::row_chosen, this,
             [this](std::size_t row) { session_->select_named(listed_.at(row)->name.text()); });
@@ -107,6 +112,14 @@ EmbeddingsView::EmbeddingsView(Session& session)
     connect(&session, &Session::selection_changed, this, &EmbeddingsView::follow_selection);
     connect(&session.scans(), &ScanResults::statistics_changed, tables_->viewport(),
             qOverload<>(&QWidget::update));
+}
+
+std::vector<std::string_view> EmbeddingsView::highlighted() const {
+    std::vector<std::string_view> names;
+    std::ranges::transform(
+        tables_->selected_row_numbers(), std::back_inserter(names),
+        [this](std::size_t row) { return std::string_view(listed_.at(row)->admitted.keys.name); });
+    return names;
 }
 
 void EmbeddingsView::list_tables() {

@@ -17,6 +17,7 @@ protected:
     void showEvent(QShowEvent* /*event*/) override { follow_selection(); }
 
 private:
+    std::vector<std::string_view> highlighted() const;
     void list_tables();
     void follow_selection();
     void show_table(const TablePtr& table);

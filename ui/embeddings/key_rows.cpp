@@ -24,7 +24,10 @@ Cell values_cell(const Values& values) {
         tone = tone == Tone::Plain && is_huge_value(values.dtype(), std::abs(value)) ? Tone::Warning : tone;
         tone = std::isfinite(value) ? tone : Tone::NotFinite;
     }
-    return {.text = rounded.join("   "), .tone = tone, .exact = exact.join(' ')};
+    return {.text = rounded.join("   "),
+            .tone = tone,
+            .exact = exact.join(' '),
+            .exported = Exported::of_list(exact)};
 }
 
 std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
@@ -35,8 +38,7 @@ std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
                 {},
                 {},
                 {},
-                {.text = table.has_side_files() ? "The key may be among the rows on SSD" : QString(),
-                 .tone = Tone::Muted}};
+                Cell::absent(table.has_side_files() ? "The key may be among the rows on SSD" : QString())};
     }
     const auto count_cell = [](std::optional<std::int64_t> number) {
         return number >= 0 ? Cell::of_count(static_cast<std::uint64_t>(*number)) : Cell();
@@ -47,8 +49,7 @@ std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
             {.text = qstr(table.parts[record->part].number)},
             count_cell(record->count),
             count_cell(record->version),
-            record->values ? values_cell(*record->values)
-                           : Cell{.text = "It has no row yet", .tone = Tone::Muted}};
+            record->values ? values_cell(*record->values) : Cell::absent("It has no row yet")};
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ private:
 
 /// A key is an id, not a quantity, so it has no thousands separators.
 inline Cell key_cell(std::int64_t key) {
-    return {.text = QString::number(key)};
+    return {.text = QString::number(key), .exported = Exported::of_literal(QString::number(key))};
 }
 
 }  // namespace ckptscope::ui

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -144,8 +145,10 @@ void GraphDiagram::draw_box(QPainter& painter, std::size_t index, const QRect& b
     const Coverage::SaveOp& op = coverage.ops[index];
     draw_panel(painter, box, QPen(colour_of(index), is_current ? 2 : 1),
                theme().over_surface(colour_of(index), 0.1F), px(4));
-    QStringList lines = {qstr(op.name), contents_of(coverage, op),
-                         qstr(op.device.empty() ? op.scope : op.device)};
+    const auto name_at = [&](int each) { return qstr(coverage.ops[static_cast<std::size_t>(each)].name); };
+    QStringList lines = {fitted_name(name_at, static_cast<int>(index), static_cast<int>(coverage.ops.size()),
+                                     font_of(Type::Figure, true), box.width() - px(18)),
+                         contents_of(coverage, op), qstr(op.device.empty() ? op.scope : op.device)};
     lines.removeAll(QString());
     const int line_height = px(18);
     const int count = std::clamp(box.height() / line_height, 1, static_cast<int>(lines.size()));

@@ -6,6 +6,7 @@
 #include "ui/session/open_graph.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
+#include "ui/widgets/selection_bar.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -31,6 +32,20 @@ Cell persistence_cell(const Coverage& coverage, const Coverage::Variable& variab
     const QString text = keys.empty() ? saved : qformat("Saved as %1", listed(keys));
     const std::vector<std::string> ops = coverage.ops_of(variable);
     return {.text = text, .exact = ops.empty() ? text : qformat("%1, by %2", text, listed(ops, ops.size()))};
+}
+
+/// The number of a keyed table's rows is not known, and so is null in an export.
+Cell graph_shape_cell(const Coverage::Variable& variable) {
+    if (!variable.shape) {
+        return {};
+    }
+    QStringList lengths(variable.is_keyed ? 1 : 0);
+    for (const std::uint64_t length : *variable.shape) {
+        lengths << QString::number(length);
+    }
+    Exported shape = Exported::of_list(lengths);
+    shape.text.replace("[,", "[keys,");
+    return {.text = qstr(variable.shape_text()), .exported = shape};
 }
 
 FactList::Lines facts_of(const GraphReport& report) {
@@ -73,9 +88,11 @@ GraphView::GraphView(Session& session)
     findings_->wrap_sentences();
     wiring_->set_export_parts(
         {.subject = [&session] { return qstr(base_name(session.graph().path())); }, .row_names = variables_});
-    QWidget* panes = split_panes(
-        "graph", Qt::Vertical, split_panes("wiring", Qt::Horizontal, variables_, wiring_, 830, 385),
-        split_panes("graph-facts", Qt::Horizontal, facts_, findings_, 470, 745), 480, 170);
+    QWidget* wired = split_panes("wiring", Qt::Horizontal, variables_, wiring_, 830, 385);
+    auto* bar = new SelectionBar(session, [this] { return highlighted(); }, *variables_);
+    QWidget* panes =
+        split_panes("graph", Qt::Vertical, stack({wired, bar}, wired),
+                    split_panes("graph-facts", Qt::Horizontal, facts_, findings_, 470, 745), 480, 170);
     stack({strip({verdict_, kStretch, pass_}), rule(), panes}, panes, this);
 
     connect(pass_, &QPushButton::clicked, this,
@@ -93,6 +110,19 @@ GraphView::GraphView(Session& session)
 void GraphView::set_search(const QString& text) {
     search_ = text.toStdString();
     list_variables();
+}
+
+void GraphView::focus_list() {
+    variables_->focus_a_row();
+}
+
+std::vector<std::string_view> GraphView::highlighted() const {
+    std::vector<std::string_view> names;
+    for (const std::size_t row : variables_->selected_row_numbers()) {
+        const Coverage& coverage = report_->coverage;
+        names.emplace_back(coverage.key_of(coverage.variables[listed_.at(row)]));
+    }
+    return names;
 }
 
 void GraphView::refresh() {
@@ -116,8 +146,6 @@ void GraphView::refresh() {
         const bool loses = report_->coverage.count(Persistence::Lost) > 0;
         verdict_->set_state(qstr(report_->coverage.verdict()), loses ? Icon::Warning : Icon::None,
                             loses ? Tone::Warning : Tone::Plain);
-        variables_->set_empty_note(report_->coverage.variables.empty() ? "This graph has no variables."
-                                                                       : "No variable matches the search.");
     } else if (graph.failure()) {
         verdict_->set_state("The graph was not read.", Icon::Warning, Tone::Warning);
         variables_->set_empty_note(message_text(Finding::error(graph.failure()->problem())));
@@ -148,13 +176,17 @@ void GraphView::list_variables() {
         const Coverage::Variable& variable = report->coverage.variables[listed[row]];
         const auto mismatch = mismatches.find(listed[row]);
         return std::vector<Cell>{{.text = qstr(variable.name), .exact = qstr(variable.name)},
-                                 {.text = qstr(variable.shape_text())},
+                                 graph_shape_cell(variable),
                                  {.text = qstr(variable.device).replace("/device:", "/"),
                                   .tone = Tone::Muted,
                                   .exact = qstr(variable.device)},
                                  persistence_cell(report->coverage, variable,
                                                   mismatch == mismatches.end() ? nullptr : mismatch->second)};
     });
+    if (report_) {
+        variables_->set_empty_note(report_->coverage.variables.empty() ? "This graph has no variables."
+                                                                       : no_match_note(search_));
+    }
     wiring_->show_report(report_, listed_);
     follow_selection();
 }

@@ -14,8 +14,11 @@ public:
     explicit GraphView(Session& session);
 
     void set_search(const QString& text);
+    /// Moves the keyboard to the list of variables.
+    void focus_list();
 
 private:
+    std::vector<std::string_view> highlighted() const;
     void refresh();
     void list_variables();
     void follow_selection();

@@ -7,6 +7,7 @@
 #include "ui/history/drift_text.h"
 #include "ui/plots/colours.h"
 #include "ui/session/changes.h"
+#include "ui/style/eliding.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -62,6 +63,8 @@ CellPane::CellPane(Session& session)
     stack({strip({title_}, {16, 2, 8, 0}), strip({summary_}, {16, 2, 8, 6}), table_,
            strip({compare_, restore_, kStretch}, {16, 6, 4, 8})},
           table_, this);
+    table_->allow_multiple_selection();
+    connect(table_, &TableView::selected_rows_changed, this, &CellPane::show_source);
     connect(compare_, &QPushButton::clicked, this, &CellPane::compare);
     connect(restore_, &QPushButton::clicked, this, &CellPane::restore);
     connect(table_, &QTreeView::activated, this, &CellPane::compare);
@@ -73,14 +76,36 @@ void CellPane::show_cell(DriftCell cell) {
     const DriftCell before = std::exchange(cell_, std::move(cell));
     compare_->setVisible(cell_.row != nullptr);
     compare_->setEnabled(cell_.column > 0);
-    const Save* from = source();
-    restore_->setVisible(from != nullptr);
-    restore_->setText(from != nullptr
-                          ? without_mnemonics(qformat("Restore from %1…", qstr(from->label).left(12)))
-                          : QString());
     if (before.row != cell_.row || before.column != cell_.column) {
         list_tensors();
     }
+    if (before.selected != cell_.selected) {
+        table_->select_only({});
+    }
+    show_source();
+}
+
+void CellPane::show_source() {
+    const Save* from = source();
+    restore_->setVisible(from != nullptr);
+    restore_->setText(
+        from != nullptr
+            ? without_mnemonics(qformat("Restore from %1…", elided(qstr(from->label), fontMetrics(), px(72))))
+            : QString());
+}
+
+std::vector<const DriftRow*> CellPane::selected_tensors() const {
+    std::vector<const DriftRow*> selected;
+    std::ranges::transform(table_->selected_row_numbers(), std::back_inserter(selected),
+                           [this](std::size_t row) { return tensors_.at(row); });
+    return selected;
+}
+
+std::vector<const DriftRow*> CellPane::highlighted() const {
+    if (!table_->selected_rows().isEmpty()) {
+        return selected_tensors();
+    }
+    return cell_.selected.empty() ? std::vector{cell_.row} : cell_.selected;
 }
 
 void CellPane::list_tensors() {
@@ -135,9 +160,15 @@ const Save* CellPane::source() const {
     if (cell_.row == nullptr || session_->run() == nullptr) {
         return nullptr;
     }
+    const std::vector<const DriftRow*> rows = highlighted();
     for (std::size_t column = cell_.column; column-- > 0;) {
-        if (const DriftRow::Cell& cell = cell_.row->cells[column];
-            cell.state >= Drift::Cell::State::First && cell.not_finite == 0 && !cell.is_huge) {
+        const auto is_intact = [this, column](const DriftRow* row) {
+            // A variable that the cell's own save lacks is not restored.
+            const DriftRow::Cell& cell = row->cells[column];
+            return (cell.state >= Drift::Cell::State::First && cell.not_finite == 0 && !cell.is_huge) ||
+                   (row != cell_.row && row->cells[cell_.column].state == Drift::Cell::State::Absent);
+        };
+        if (std::ranges::all_of(rows, is_intact)) {
             return session_->run()->find(cell_.grid->drift().columns[column].save);
         }
     }
@@ -156,12 +187,14 @@ void CellPane::restore() {
     const std::size_t column = std::max(open, cell_.column);
     const std::size_t earlier = drift.column_of(from->name).value_or(0);
     Restoration restoration{.source = {from->path, from->name}};
-    for (const Drift::Track* track : cell_.grid->tracks_of(*cell_.row)) {
-        // Of the slots and counters, which share one group, only the broken ones are meant.
-        const bool is_meant = track->role == Role::Weight || !cell_.row->is_group ||
-                              track->cells[column].not_finite > 0 || track->cells[column].is_huge;
-        if (is_meant && track->cells[column].is_read() && track->cells[earlier].is_read()) {
-            restoration.targets.insert(track->name);
+    for (const DriftRow* row : highlighted()) {
+        for (const Drift::Track* track : cell_.grid->tracks_of(*row)) {
+            // Of the slots and counters, which share one group, only the broken ones are meant.
+            const bool is_meant = track->role == Role::Weight || !row->is_group ||
+                                  track->cells[column].not_finite > 0 || track->cells[column].is_huge;
+            if (is_meant && track->cells[column].is_read() && track->cells[earlier].is_read()) {
+                restoration.targets.insert(track->name);
+            }
         }
     }
     if (const Save* base = session_->run()->find(drift.columns[column].save)) {

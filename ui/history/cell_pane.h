@@ -16,6 +16,8 @@ public:
     void show_cell(DriftCell cell);
     /// Asks to compare the cell's two saves, at the highlighted tensor or else the first.
     void compare();
+    std::vector<const DriftRow*> selected_tensors() const;
+    RowsTable& table() const { return *table_; }
 
 Q_SIGNALS:
     /// `earlier` and `later` are names of the run's saves.
@@ -23,7 +25,10 @@ Q_SIGNALS:
 
 private:
     void list_tensors();
-    /// The newest save before the cell's in which its tensors are intact. May be null.
+    /// The selected tensors, or else the map's selected variables, or else the cell's row.
+    std::vector<const DriftRow*> highlighted() const;
+    void show_source();
+    /// The newest save before the cell's in which the highlighted rows are intact. May be null.
     const Save* source() const;
     void restore();
 

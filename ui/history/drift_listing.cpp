@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ui/session/name_search.h"
+#include "ui/style/names.h"
+#include "ui/style/text.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -76,13 +77,45 @@ void DriftListing::set_expanded(const DriftRow& group, bool on) {
     }
 }
 
+bool DriftListing::lists(const DriftGrid& grid, const DriftRow& variable, const NameSearch& finder) const {
+    const Drift::Track& track = grid.track_of(variable);
+    return (lists_slots || !variable.is_slot) &&
+           (search.empty() || finder.finds(track.display_name) || always_listed.contains(track.name));
+}
+
+std::vector<const DriftRow*> DriftListing::variables_of(const DriftGrid& grid,
+                                                        std::span<const DriftRow* const> rows) const {
+    const NameSearch finder(search);
+    std::vector<bool> is_taken(grid.variables().size());
+    std::vector<const DriftRow*> variables;
+    for (const DriftRow* row : rows) {
+        for (const DriftRow& variable : std::span(grid.variables()).subspan(row->first, row->count)) {
+            if (!is_taken[variable.first] && (!row->is_group || lists(grid, variable, finder))) {
+                is_taken[variable.first] = true;
+                variables.push_back(&variable);
+            }
+        }
+    }
+    return variables;
+}
+
+QString DriftListing::why_empty(const DriftGrid& grid) const {
+    if (trimmed(search).empty()) {
+        return grid.variables().empty()
+                   ? "These saves hold no variables."
+                   : "These saves hold only slots and counters. Tick “Slots” to see them.";
+    }
+    const NameSearch finder(search);
+    const bool finds_a_slot = std::ranges::any_of(grid.variables(), [&](const DriftRow& row) {
+        return row.is_slot && finder.finds(grid.track_of(row).display_name);
+    });
+    return finds_a_slot ? qformat("Only slots and counters match “%1”. Tick “Slots” to see them.", search)
+                        : no_match_note(search);
+}
+
 std::vector<const DriftRow*> DriftListing::rows_of(const DriftGrid& grid) const {
     const NameSearch finder(search);
-    const auto is_listed = [&](const DriftRow& row) {
-        const Drift::Track& track = grid.track_of(row);
-        return (lists_slots || !row.is_slot) &&
-               (search.empty() || finder.finds(track.display_name) || always_listed.contains(track.name));
-    };
+    const auto is_listed = [&](const DriftRow& row) { return lists(grid, row, finder); };
     std::vector<const DriftRow*> rows;
     const auto add_variables = [&](std::span<const DriftRow> variables) {
         std::vector<const DriftRow*> found;

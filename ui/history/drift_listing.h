@@ -1,9 +1,12 @@
 #pragma once
 
+#include <QString>
+
 #include <set>
 
 #include "ui/history/drift_grid.h"
 #include "ui/plots/scale.h"
+#include "ui/session/name_search.h"
 
 namespace ckptscope::ui {
 
@@ -26,6 +29,12 @@ struct DriftListing {
 
     /// Each group is followed by its variables if it is expanded.
     std::vector<const DriftRow*> rows_of(const DriftGrid& grid) const;
+    /// The variables that these rows stand for, each once. A group stands for those that it would list.
+    std::vector<const DriftRow*> variables_of(const DriftGrid& grid,
+                                              std::span<const DriftRow* const> rows) const;
+    /// What to say if no row is listed.
+    QString why_empty(const DriftGrid& grid) const;
+    bool lists(const DriftGrid& grid, const DriftRow& variable, const NameSearch& finder) const;
 };
 
 /// The values at the two ends of the colour scale. A few extreme cells are left out.

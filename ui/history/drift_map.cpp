@@ -85,6 +85,7 @@ void DriftMap::refresh() {
 void DriftMap::take_grid(std::shared_ptr<const DriftGrid> grid) {
     const bool is_regrouped = !grid_ || (grid && grid->grouping() != grid_->grouping());
     const std::shared_ptr<const DriftGrid> previous = std::exchange(grid_, std::move(grid));
+    previous&& grid_ ? selection_.carry_over(*previous, *grid_) : selection_.clear();
     const Fault* fault = grid_ && grid_->diagnosis() != nullptr ? grid_->diagnosis()->main_fault() : nullptr;
     if (opens_at_fault_ && fault != nullptr && !fault->variables.empty()) {
         pending_fault_ = *fault;
@@ -150,6 +151,7 @@ void DriftMap::set_lists_slots(bool on) {
 
 void DriftMap::list_rows() {
     rows_ = grid_ ? listing_.rows_of(*grid_) : std::vector<const DriftRow*>();
+    selection_.keep_to(rows_);
     shades_ = grid_ ? range_of_shades(*grid_, rows_) : Range();
     fit_rows();
     take_choice();
@@ -191,6 +193,7 @@ void DriftMap::go_to_pending_fault() {
     const Fault fault = *std::exchange(pending_fault_, std::nullopt);
     // A partial drift may yet show an earlier fault.
     opens_at_fault_ = opens_at_fault_ && (grid_->diagnosis() == nullptr || !grid_->diagnosis()->is_complete);
+    selection_.clear();
     choice_.save = fault.first_save;
     if (!fault.variables.empty()) {
         choice_.variable = fault.variables.front();
@@ -222,6 +225,7 @@ void DriftMap::follow_selection() {
     if (std::exchange(followed_, name) != name && name != choice_.variable) {
         choice_.variable = name;
         choice_.is_group = false;
+        selection_.clear();
         take_choice();
         reveal_choice();
     }
@@ -259,14 +263,18 @@ std::optional<std::size_t> DriftMap::chosen_column() const {
 
 DriftCell DriftMap::chosen() const {
     const std::optional<std::size_t> column = chosen_column();
-    return chosen_row_ && column ? DriftCell{.grid = grid_, .row = rows_[*chosen_row_], .column = *column}
+    return chosen_row_ && column ? DriftCell{.grid = grid_,
+                                             .row = rows_[*chosen_row_],
+                                             .column = *column,
+                                             .selected = selection_.empty() ? std::vector<const DriftRow*>()
+                                                                            : selected_variables()}
                                  : DriftCell();
 }
 
 QString DriftMap::empty_note() const {
     if (grid_) {
         if (rows_.empty()) {
-            return "No variable is listed. Slots and counters are hidden unless ticked.";
+            return listing_.why_empty(*grid_);
         }
         return grid_->has_values() ? QString() : why_no_figure(grid_->figure());
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/history/drift_listing.h"
+#include "ui/history/drift_selection.h"
 #include "ui/history/run_axis.h"
 #include "ui/plots/plot.h"
 
@@ -11,6 +12,8 @@ struct DriftCell {
     std::shared_ptr<const DriftGrid> grid;
     const DriftRow* row = nullptr;
     std::size_t column = 0;
+    /// If several rows of the map are selected, their variables.
+    std::vector<const DriftRow*> selected;
 };
 
 /// A grid of layers, modules or variables by saves. A column covers the training up to its save.
@@ -41,6 +44,14 @@ public:
     /// Its row is null if none is chosen. Until a column is chosen, it is that of the row's fault, or else of
     /// the open save.
     DriftCell chosen() const;
+    /// The highlighted rows, from the top down.
+    std::vector<const DriftRow*> selected_rows() const;
+    std::vector<const DriftRow*> selected_variables() const;
+    /// Adds the actions that copy, export, restore and edit the selected variables. `column` is the save to
+    /// restore from.
+    void add_selection_actions(QMenu& menu, std::optional<std::size_t> column = std::nullopt);
+    /// Takes the keyboard, and chooses the first row unless one is chosen.
+    void focus_a_row();
     /// The cell of a variable, or of its collapsed group, given its stored name and the save's name.
     QRect rect_of(std::string_view variable, std::string_view save) const;
     QPoint point_of(std::string_view variable, std::string_view save) const {
@@ -49,7 +60,7 @@ public:
     QString describe(const QPoint& at) const override;
 
 Q_SIGNALS:
-    /// The rows, their order or the chosen cell have changed.
+    /// The rows, their order, their selection or the chosen cell have changed.
     void changed();
     /// The user has clicked a cell, or moved to it with the keys.
     void cell_chosen();
@@ -68,6 +79,7 @@ protected:
     void showEvent(QShowEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
     void mouseDoubleClickEvent(QMouseEvent* event) override;
 
 private:
@@ -83,12 +95,15 @@ private:
 
     // These are in drift_map_input.cpp.
     void choose(std::size_t row, std::optional<std::size_t> column);
+    /// Chooses a cell, and changes the selection as these keys say.
+    void move_to(std::size_t row, std::optional<std::size_t> column, Qt::KeyboardModifiers keys);
     void set_expanded(const DriftRow& group, bool on);
     void expand_all(bool on);
     void step_left(std::size_t row);
     void step_right(std::size_t row);
-    /// Offers to restore a variable into the open save, from the save under the mouse pointer.
-    void offer_restore(QMenu& menu, const QPoint& at);
+    bool is_selected(std::size_t row) const {
+        return selection_.empty() ? row == chosen_row_ : selection_.contains(rows_[row]);
+    }
 
     QRect field() const;
     QRect row_rect(std::size_t row) const;
@@ -133,6 +148,9 @@ private:
     };
     Choice choice_;
     std::optional<std::size_t> chosen_row_;
+    DriftSelection selection_;
+    /// The keys that were held during the last click.
+    Qt::KeyboardModifiers click_keys_;
     /// The session's selected variable when it was last followed.
     std::string followed_;
     std::optional<Fault> pending_fault_;

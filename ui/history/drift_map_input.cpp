@@ -7,7 +7,9 @@
 #include "ui/history/drift_map.h"
 #include "ui/history/drift_text.h"
 #include "ui/session/changes.h"
+#include "ui/session/variable_actions.h"
 #include "ui/style/text.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/exporting.h"
 
 namespace ckptscope::ui {
@@ -44,10 +46,17 @@ void DriftMap::click(const QPoint& at) {
     if (!row) {
         return;
     }
-    choose(*row, column_at(at));
-    if (const DriftRow& group = *rows_[*row]; group.is_group && at.x() < field().left()) {
+    const Qt::KeyboardModifiers keys = std::exchange(click_keys_, {});
+    move_to(*row, column_at(at), keys);
+    if (const DriftRow& group = *rows_[*row];
+        group.is_group && keys == Qt::NoModifier && at.x() < field().left()) {
         set_expanded(group, !listing_.is_expanded(group));
     }
+}
+
+void DriftMap::mouseReleaseEvent(QMouseEvent* event) {
+    click_keys_ = event->modifiers();
+    Plot::mouseReleaseEvent(event);
 }
 
 void DriftMap::mouseDoubleClickEvent(QMouseEvent* event) {
@@ -70,6 +79,32 @@ void DriftMap::choose(std::size_t row, std::optional<std::size_t> column) {
     if (!chosen.is_group) {
         session().select_named(choice_.variable);
     }
+}
+
+void DriftMap::move_to(std::size_t row, std::optional<std::size_t> column, Qt::KeyboardModifiers keys) {
+    selection_.move_to(rows_, row, chosen_row_, keys);
+    choose(row, column);
+}
+
+void DriftMap::focus_a_row() {
+    setFocus();
+    if (!chosen_row_ && !rows_.empty()) {
+        choose(0, std::nullopt);
+    }
+}
+
+std::vector<const DriftRow*> DriftMap::selected_rows() const {
+    std::vector<const DriftRow*> selected;
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+        if (is_selected(row)) {
+            selected.push_back(rows_[row]);
+        }
+    }
+    return selected;
+}
+
+std::vector<const DriftRow*> DriftMap::selected_variables() const {
+    return grid_ ? listing_.variables_of(*grid_, selected_rows()) : std::vector<const DriftRow*>();
 }
 
 void DriftMap::set_expanded(const DriftRow& group, bool on) {
@@ -112,9 +147,15 @@ void DriftMap::keyPressEvent(QKeyEvent* event) {
     }
     const std::size_t row = chosen_row_.value_or(0);
     const auto page = static_cast<std::size_t>(std::max(1, field().height() / pitch_));
-    const auto go_to = [this](std::size_t target) {
-        choose(chosen_row_ ? std::min(target, rows_.size() - 1) : 0, grid_->drift().column_of(choice_.save));
+    const auto go_to = [this, event](std::size_t target) {
+        move_to(chosen_row_ ? std::min(target, rows_.size() - 1) : 0, grid_->drift().column_of(choice_.save),
+                event->modifiers() & Qt::ShiftModifier);
     };
+    if (event->matches(QKeySequence::SelectAll)) {
+        selection_.select_all(rows_);
+        choose(row, grid_->drift().column_of(choice_.save));
+        return;
+    }
     switch (event->key()) {
         case Qt::Key_Up: go_to(row - std::min<std::size_t>(row, 1)); break;
         case Qt::Key_Down: go_to(row + 1); break;
@@ -137,37 +178,62 @@ void DriftMap::keyPressEvent(QKeyEvent* event) {
     }
 }
 
-void DriftMap::offer_restore(QMenu& menu, const QPoint& at) {
-    const std::optional<std::size_t> row = row_at(at) ? row_at(at) : chosen_row_;
+void DriftMap::add_selection_actions(QMenu& menu, std::optional<std::size_t> column) {
+    const std::vector<const DriftRow*> variables = selected_variables();
+    if (variables.empty()) {
+        return;
+    }
+    const bool is_one = variables.size() == 1;
+    menu.addAction(
+        is_one ? "Copy &name" : qformat("Copy %1 &names", variables.size()), this, [grid = grid_, variables] {
+            QStringList texts;
+            std::ranges::transform(variables, std::back_inserter(texts),
+                                   [&grid](const DriftRow* row) { return qstr(grid->track_of(*row).name); });
+            copy_to_clipboard(texts.join('\n'));
+        });
+    if (!is_one) {
+        add_table_exports(
+            *menu.addMenu(qformat("Export %1 rows", variables.size())), this, session(), "drift",
+            [grid = grid_, variables] { return drift_table(*grid, variables); }, "As");
+    }
     const Save* base = session().save();
-    if (!row || base == nullptr) {
+    if (base == nullptr) {
         return;
     }
     Changes* changes = &session().changes();
-    std::set<std::string> names;
-    for (const Drift::Track* track : grid_->tracks_of(*rows_[*row])) {
-        names.insert(track->name);
+    VariableNames names;
+    for (const DriftRow* variable : variables) {
+        names.insert(grid_->track_of(*variable).name);
     }
-    menu.addSeparator();
-    const std::optional<std::size_t> column = row_at(at) ? column_at(at) : std::nullopt;
     if (const Save* source = column ? session().run()->find(grid_->drift().columns[*column].save) : nullptr;
         source != nullptr && source != base) {
         menu.addAction(
-            without_mnemonics(qformat("Restore it in %1 from %2…", base->label, source->label)), changes,
-            [changes, names, base = *base, from = CheckpointName{source->path, source->name}] {
+            without_mnemonics(qformat(
+                selected_rows().size() > 1 ? "Restore them in %1 from %2…" : "Restore it in %1 from %2…",
+                base->label, source->label)),
+            changes, [changes, names, base = *base, from = CheckpointName{source->path, source->name}] {
                 changes->ask_to_restore({base.path, base.name}, {.source = from, .targets = names});
             });
     } else {
         menu.addAction("&Restore from another save…", changes,
                        [changes, names] { changes->ask_to_restore(names); });
     }
+    add_draft_actions(menu, session(), names);
 }
 
 void DriftMap::add_to_menu(QMenu& menu, const QPoint& at) {
     if (!grid_) {
         return;
     }
-    add_table_exports(menu, this, session(), "drift", [grid = grid_] { return drift_table(*grid); });
+    if (const std::optional<std::size_t> row = row_at(at); row && !is_selected(*row)) {
+        move_to(*row, column_at(at), {});
+    }
+    add_table_exports(menu, this, session(), "drift", [grid = grid_] {
+        std::vector<const DriftRow*> all;
+        std::ranges::transform(grid->variables(), std::back_inserter(all),
+                               [](const DriftRow& row) { return &row; });
+        return drift_table(*grid, all);
+    });
     menu.addSeparator();
     if (const std::optional<std::size_t> column = column_at(at)) {
         menu.addAction(without_mnemonics(qformat("Sort by save %1", grid_->spacing().save(*column).label)),
@@ -180,7 +246,8 @@ void DriftMap::add_to_menu(QMenu& menu, const QPoint& at) {
         menu.addAction("E&xpand all", this, [this] { expand_all(true); });
         menu.addAction("Co&llapse all", this, [this] { expand_all(false); });
     }
-    offer_restore(menu, at);
+    menu.addSeparator();
+    add_selection_actions(menu, row_at(at) ? column_at(at) : std::nullopt);
 }
 
 }  // namespace ckptscope::ui

@@ -110,7 +110,7 @@ void DriftMap::draw_name(QPainter& painter, std::size_t row) const {
     const QRect line(0, row_rect(row).top(), field().left(), pitch_ - 1);
     const RowMark mark = RowMark::of(*grid_, own);
     const bool is_culprit = mark.tone != Tone::Muted;
-    if (row == chosen_row_) {
+    if (is_selected(row)) {
         painter.fillRect(line, theme().selection);
         painter.fillRect(0, line.top(), hasFocus() ? 2 : 0, line.height(), theme().accent);
     } else if (is_culprit) {

@@ -135,25 +135,27 @@ QString drift_summary(const Drift& drift) {
     return frozen > 0 ? qformat("%1 frozen", static_cast<std::uint64_t>(frozen)) : QString();
 }
 
-std::vector<QStringList> drift_table(const DriftGrid& grid) {
+ExportedTable drift_table(const DriftGrid& grid, std::span<const DriftRow* const> variables) {
     const Drift& drift = grid.drift();
-    std::vector<QStringList> rows = {{"Variable", "Frozen", "First NaN"}};
+    ExportedTable table{.titles = {"Variable", "Frozen", "First NaN"}};
     for (const Drift::Column& column : drift.columns) {
-        rows.front() << qstr(column.save);
+        table.titles << qstr(column.save);
     }
-    for (const DriftRow& variable : grid.variables()) {
-        const Drift::Track& track = grid.track_of(variable);
+    for (const DriftRow* variable : variables) {
+        const Drift::Track& track = grid.track_of(*variable);
         const std::optional<std::size_t> broken = track.first_not_finite();
-        QStringList& row = rows.emplace_back();
-        row << qstr(track.name) << (track.is_frozen() ? "true" : "false")
-            << (broken ? qstr(drift.columns[*broken].save) : QString());
+        std::vector<Exported>& row = table.rows.emplace_back(std::vector{
+            Exported::of_text(qstr(track.name)), Exported::of_literal(track.is_frozen() ? "true" : "false"),
+            broken ? Exported::of_text(qstr(drift.columns[*broken].save)) : Exported::absent()});
         for (std::size_t column = 0; column < track.cells.size(); ++column) {
             const bool is_since_previous_save =
                 grid.figure() != DriftFigure::Change || track.cells[column].distance == 1;
-            row << (is_since_previous_save ? Cell::of_figure(variable.cells[column].value).exact : QString());
+            row.push_back(is_since_previous_save
+                              ? Exported::of_literal(Cell::of_figure(variable->cells[column].value).exact)
+                              : Exported::absent());
         }
     }
-    return rows;
+    return table;
 }
 
 }  // namespace ckptscope::ui

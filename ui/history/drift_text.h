@@ -4,6 +4,7 @@
 
 #include "ui/history/drift_grid.h"
 #include "ui/style/painting.h"
+#include "ui/widgets/exported_table.h"
 
 namespace ckptscope::ui {
 
@@ -28,7 +29,7 @@ QString interval_text(const DriftGrid& grid, const DriftRow& row, std::size_t co
 QStringList describe_cell(const DriftGrid& grid, const DriftRow& row, std::size_t column);
 /// How many variables are frozen, or that none could be read. Empty while saves are still to come.
 QString drift_summary(const Drift& drift);
-/// The titles, then a row for each variable with its figure in each save.
-std::vector<QStringList> drift_table(const DriftGrid& grid);
+/// A row for each of these variables, with its figure in each save.
+ExportedTable drift_table(const DriftGrid& grid, std::span<const DriftRow* const> variables);
 
 }  // namespace ckptscope::ui

@@ -9,6 +9,7 @@
 #include "ui/history/drift_text.h"
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
+#include "ui/style/eliding.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -42,9 +43,9 @@ HistoryView::HistoryView(Session& session) : session_(&session) {
         pages_->addWidget(page);
     }
     side_ = as_history_side_pane(make_side_pane());
-    QSplitter* panes =
-        split_panes("curves", Qt::Vertical, make_upper_pane(),
-                    beside_history_side_pane(stack({make_controls(), pages_}, pages_), side_), 260, 410);
+    QSplitter* panes = split_panes(
+        "curves", Qt::Vertical, make_upper_pane(),
+        beside_history_side_pane(stack({make_controls(), pages_, bar_}, pages_), side_), 260, 410);
     set_content(this, panes);
 
     connect(&session, &Session::items_changed, this, &HistoryView::refresh);
@@ -55,6 +56,10 @@ HistoryView::HistoryView(Session& session) : session_(&session) {
     connect(charts_, &Charts::changed, this, &HistoryView::follow_charts);
     connect(drift_map_, &DriftMap::changed, this, &HistoryView::follow_map);
     connect(drift_map_, &DriftMap::cell_activated, cell_, &CellPane::compare);
+    connect(&cell_->table(), &TableView::selected_rows_changed, this, &HistoryView::show_selection);
+    connect(&cell_->table(), &TableView::filling_menu, this,
+            [this](QMenu* menu) { bar_->add_actions(*menu); });
+    connect(&session, &Session::document_changed, this, &HistoryView::show_selection);
     connect(cell_, &CellPane::pair_chosen, this, &HistoryView::pair_chosen);
     refresh();
 }
@@ -87,7 +92,12 @@ QWidget* HistoryView::make_controls() {
     connect(slots_, &QCheckBox::toggled, drift_map_, &DriftMap::set_lists_slots);
     connect(lower_, &Segments::chosen, this, &HistoryView::show_page);
     QWidget* controls =
-        strip({lower_, figure_buttons_, figure_list_, caption_, kStretch, order_, slots_}, {16, 6, 8, 6});
+        strip({strip({lower_}, QMargins()),
+               strip({figure_buttons_, figure_list_, caption_, kStretch, order_, slots_}, QMargins())},
+              {16, 6, 8, 6});
+    controls_ = qobject_cast<QBoxLayout*>(controls->layout());
+    controls_->setStretch(1, 1);
+    controls_->setAlignment(lower_->parentWidget(), Qt::AlignLeft);
     // The controls adapt to the window's width, so they must not set a minimum for it.
     controls->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     return controls;
@@ -103,11 +113,34 @@ QWidget* HistoryView::make_side_pane() {
     return stack({strip({side_tabs_, kStretch}, 6, 6), pages}, pages);
 }
 
-void HistoryView::show_fault(const Fault& fault) {
+void HistoryView::bring_map_to_front() {
     if (!shows_map()) {
         const DriftGrid* grid = drift_map_->grid();
         lower_->set_current(grid != nullptr ? static_cast<int>(grid->grouping()) : 0);
     }
+}
+
+void HistoryView::focus_list() {
+    bring_map_to_front();
+    drift_map_->focus_a_row();
+}
+
+std::vector<std::string_view> HistoryView::highlighted() const {
+    const std::vector<const DriftRow*> tensors = cell_->selected_tensors();
+    std::vector<std::string_view> names;
+    std::ranges::transform(
+        tensors.empty() ? drift_map_->selected_variables() : tensors, std::back_inserter(names),
+        [this](const DriftRow* row) { return std::string_view(drift_map_->grid()->track_of(*row).name); });
+    return names;
+}
+
+void HistoryView::show_selection() {
+    const std::size_t tensors = cell_->selected_tensors().size();
+    bar_->show_selection(tensors > 0 ? tensors : drift_map_->selected_rows().size());
+}
+
+void HistoryView::show_fault(const Fault& fault) {
+    bring_map_to_front();
     if (const DriftGrid* grid = drift_map_->grid(); grid != nullptr && !grid->has_values()) {
         figure_buttons_->set_current(static_cast<int>(DriftFigure::Change));
     }
@@ -152,13 +185,15 @@ void HistoryView::follow_charts() {
 
 void HistoryView::follow_map() {
     cell_->show_cell(drift_map_->chosen());
+    show_selection();
     const DriftListing& listing = drift_map_->listing();
     order_->setCurrentIndex(static_cast<int>(listing.order));
     const Save* sorted = session_->run() != nullptr && listing.order == DriftOrder::OfOneSave
                              ? session_->run()->find(listing.sorted_save)
                              : nullptr;
-    order_->setItemText(static_cast<int>(DriftOrder::OfOneSave),
-                        sorted != nullptr ? "Save " + qstr(sorted->label).left(10) : "Chosen save");
+    order_->setItemText(
+        static_cast<int>(DriftOrder::OfOneSave),
+        sorted != nullptr ? "Save " + elided(qstr(sorted->label), fontMetrics(), px(56)) : "Chosen save");
     if (const std::optional<Grouping> grouping = drift_map_->grouping(); grouping && shows_map()) {
         const QSignalBlocker quiet(lower_);
         lower_->set_current(static_cast<int>(*grouping));
@@ -180,6 +215,7 @@ void HistoryView::show_page() {
     }
     pages_->setCurrentIndex(std::max(0, page - kHistorySavesPage + 1));
     side_->setVisible(shows_map());
+    bar_->setVisible(shows_map());
     show_caption();
 }
 
@@ -211,6 +247,11 @@ void HistoryView::fit_controls() {
     const bool has_room = needed <= width();
     figure_buttons_->setVisible(shows_map() && has_room);
     figure_list_->setVisible(shows_map() && !has_room);
+    // Where even the drop-down list does not fit, the map's controls get a line of their own.
+    needed +=
+        figure_list_->sizeHint().width() - figure_buttons_->sizeHint().width() - caption_->sizeHint().width();
+    controls_->setDirection(shows_map() && needed > width() ? QBoxLayout::TopToBottom
+                                                            : QBoxLayout::LeftToRight);
     order_->setVisible(shows_map());
     slots_->setVisible(shows_map());
 }

@@ -10,6 +10,7 @@
 #include "ui/history/timeline.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/exporting.h"
+#include "ui/widgets/selection_bar.h"
 
 namespace ckptscope::ui {
 
@@ -22,6 +23,8 @@ public:
     explicit HistoryView(Session& session);
 
     void set_search(const QString& text) { drift_map_->set_search(text); }
+    /// Brings the map to the front, and moves the keyboard to it.
+    void focus_list();
     /// Shows a fault's rows and its cell, or its entry in the list of problems if it names no variable.
     void show_fault(const Fault& fault);
     std::vector<std::string> other_sources() const override;
@@ -41,6 +44,10 @@ private:
     void refresh();
     void follow_charts();
     void follow_map();
+    /// The cell's selected tensors, or else the map's selected variables.
+    std::vector<std::string_view> highlighted() const;
+    void show_selection();
+    void bring_map_to_front();
     void reveal_save();
     void show_page();
     void show_caption();
@@ -57,6 +64,7 @@ private:
     SettingsTable* settings_ = new SettingsTable(*session_);
     QStackedWidget* pages_ = new QStackedWidget;
 
+    QBoxLayout* controls_ = nullptr;
     /// The groupings of the map in the order of `Grouping`, then the two tables.
     Segments* lower_ = new Segments({"By layer", "By module", "Variables", "Saves", "Settings"});
     /// The choice of the figure, which is a drop-down list where the buttons do not fit.
@@ -70,6 +78,12 @@ private:
     QWidget* side_ = nullptr;
     Segments* side_tabs_ = new Segments({"Cell", "Problems"});
     CellPane* cell_ = new CellPane(*session_);
+    SelectionBar* bar_ = new SelectionBar(
+        *session_, [this] { return highlighted(); },
+        [this](QMenu& menu) {
+            cell_->selected_tensors().empty() ? drift_map_->add_selection_actions(menu)
+                                              : cell_->table().fill_menu(menu);
+        });
     ProblemList* problems_ = new ProblemList(*session_);
     /// The drift that `drift_summary_` describes.
     std::weak_ptr<const Drift> summarised_;

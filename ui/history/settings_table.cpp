@@ -8,7 +8,8 @@ namespace ckptscope::ui {
 namespace {
 
 Cell setting_cell(const std::optional<std::string>& value) {
-    return value ? Cell{.text = qstr(*value)} : Cell{.text = "not set", .tone = Tone::Muted};
+    return value ? Cell{.text = qstr(*value), .exported = Exported::of_literal(qstr(*value))}
+                 : Cell::absent("not set");
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "ui/style/names.h"
 #include "ui/style/painting.h"
 
 namespace ckptscope::ui {
@@ -75,13 +76,16 @@ void Legend::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     int left = alignment_ == Qt::AlignRight ? width() - total : 0;
-    for (const Entry& entry : fitting) {
+    QStringList titles;
+    std::ranges::transform(fitting, std::back_inserter(titles), &Entry::title);
+    for (qsizetype index = 0; const Entry& entry : fitting) {
         const QRect swatch(left, (height() - px(9)) / 2, px(9), px(9));
         painter.setPen(Qt::NoPen);
         painter.setBrush(entry.colour);
         entry.colour.isValid() ? painter.drawRoundedRect(swatch, 2, 2)
                                : draw_hatching(painter, swatch.adjusted(0, 0, px(2), 0));
-        draw_text(painter, {left + px(15), 0, px(150), height()}, entry.title, style);
+        draw_text(painter, {left + px(15), 0, px(150), height()},
+                  fitted_name(titles, index++, style.font(), px(150)), style);
         left += width_of(entry);
     }
 }

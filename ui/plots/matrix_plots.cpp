@@ -42,19 +42,20 @@ MatrixPlots::MatrixPlots(Session& session, Subject subject)
       rows_(new NormsPlot(session, subject == Subject::Change ? "Row norms of B − A" : "Row norms", "row")),
       columns_(new NormsPlot(session, subject == Subject::Change ? "Column norms of B − A" : "Column norms",
                              "column")) {
-    const auto section = [](Plot* plot, QWidget* remark) {
+    const auto section = [](const QString& name, Plot* plot, QWidget* remark) {
         plot->setMinimumHeight(px(76));
-        QWidget* title = strip({heading(plot->accessibleName()), kStretch, remark}, 4, 0);
+        QWidget* title = strip({heading(name), kStretch, remark}, 4, 0);
         title->setFixedHeight(px(28));
         return stack({title, plot}, plot);
     };
     auto* norms = new QHBoxLayout;
-    norms->addWidget(section(rows_, rows_remark_), 1);
-    norms->addWidget(section(columns_, columns_remark_), 1);
+    norms->addWidget(section("Row norms", rows_, rows_remark_), 1);
+    norms->addWidget(section("Column norms", columns_, columns_remark_), 1);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(0);
-    column->addWidget(section(spectrum_, strip({spectrum_remark_, compute_}, QMargins())), 1);
+    column->addWidget(
+        section(spectrum_->accessibleName(), spectrum_, strip({spectrum_remark_, compute_}, QMargins())), 1);
     column->addWidget(rule());
     column->addLayout(norms, 1);
     column->addWidget(strip({special_}, 0, 4));

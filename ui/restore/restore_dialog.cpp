@@ -67,9 +67,12 @@ RestoreDialog::RestoreDialog(Session& session, Draft first, QWidget* parent)
     });
     const bool is_of_the_run =
         session.run() != nullptr && is_within(draft().base.path, session.run()->folder);
-    set_summary(qformat("Start from %1%2, and take the ticked variables from other saves.",
-                        is_of_the_run ? qformat("%1 at ", session.item()->title) : QString(),
-                        save_in_a_sentence(draft().base)));
+    const QString base = save_in_a_sentence(draft().base);
+    const QString run = is_of_the_run ? qstr(session.item()->title) : QString();
+    setWindowTitle("Restore variables in " + (is_of_the_run ? run + ", " : QString()) + base);
+    set_summary("Starts from " + (is_of_the_run ? run + " at " : QString()) + base +
+                ". Copies the ticked variables from another save into a new save. The rest of the model "
+                "stays as it is.");
     present_with(make_table(), tree_, nullptr, {source_options_, advanced});
     choices_->setParent(this);
     tree_->setFocus();

@@ -63,6 +63,11 @@ public:
                (index.column() == FromColumn && choices_->own_pick(item(index)) != nullptr);
     }
 
+    std::string key(const QModelIndex& row) const override { return std::to_string(item(row)); }
+    QModelIndex index_of(Restorables::Item wanted) const {
+        return index(static_cast<int>(std::ranges::find(items_, wanted) - items_.begin()), 0);
+    }
+
     void set_items(Items items) {
         beginResetModel();
         items_ = std::move(items);
@@ -134,8 +139,12 @@ private:
             draw_tick_box(painter, QPointF(room.left() + px(7), room.center().y() + 1), *cell.tick);
             room.setLeft(room.left() + px(22));
         }
-        room.setRight(room.right() - draw_text(painter, room, cell.note, kLabelStyle, Qt::AlignRight) -
-                      px(8));
+        // The note gives way if the name would be left with only a few letters.
+        const int least = std::min(px(120), text_width(cell.text.left(200), {.type = Type::Name}));
+        const bool has_room = room.width() - text_width(cell.note, kLabelStyle) - px(8) >= least;
+        room.setRight(
+            room.right() -
+            draw_text(painter, room, has_room ? cell.note : QString(), kLabelStyle, Qt::AlignRight) - px(8));
         const auto name_at = [&](int row) { return model_->cell(index.siblingAtRow(row)).text; };
         draw_text(painter, room,
                   fitted_name(name_at, index.row(), model_->rowCount({}), font_of(Type::Name), room.width()),
@@ -158,7 +167,7 @@ RestoreTable::RestoreTable(Session& session, RestoreChoices& choices, const std:
       rows_menu_(new RowsMenu(session, choices, this)) {
     rows_->setParent(this);
     setItemDelegate(new Delegate(rows_));
-    setSelectionMode(ExtendedSelection);
+    allow_multiple_selection();
     setMinimumHeight(px(26 * 4));
     set_empty_note("Tick the variables to restore, on the left.");
     from_->exclude(base_path);
@@ -171,14 +180,13 @@ RestoreTable::RestoreTable(Session& session, RestoreChoices& choices, const std:
     connect(from_, &SaveChooser::chosen, this,
             [this](const CheckpointName& source) { choices_->set_source(selected_items(), source); });
     connect(header(), &QHeaderView::sectionResized, this, &RestoreTable::place_editors);
-    connect(this, &TableView::deletion_wanted, this, [this] { choices_->untick(selected_items()); });
-    connect(this, &TableView::tick_toggled, this, [this](const QModelIndex& index) {
-        const Restorables::Item item = rows_->item(index);
-        choices_->is_ticked(item) ? choices_->untick({item}) : choices_->follow_vocabulary({item});
+    connect(this, &TableView::deletion_wanted, this, [this] { choices_->untick(items_at(selected_rows())); });
+    connect(this, &TableView::ticks_wanted, this, [this](const QModelIndexList& rows, bool on) {
+        on ? choices_->follow_vocabulary(items_at(rows)) : choices_->untick(items_at(rows));
     });
     connect(this, &TableView::filling_menu, this, [this](QMenu* menu) {
         if (currentIndex().isValid()) {
-            menu->addAction("&Untick\tDel", this, [this] { choices_->untick(selected_items()); });
+            menu->addAction("&Untick\tDel", this, [this] { choices_->untick(items_at(selected_rows())); });
         }
     });
 }
@@ -188,14 +196,16 @@ Items RestoreTable::selected_items() const {
     if (!currentIndex().isValid()) {
         return {};
     }
-    Items items = {rows_->item(currentIndex())};
-    for (const QItemSelectionRange& range : selectionModel()->selection()) {
-        for (int row = range.top(); row <= range.bottom(); ++row) {
-            if (row != currentIndex().row()) {
-                items.push_back(rows_->items()[static_cast<std::size_t>(row)]);
-            }
-        }
-    }
+    Items items = items_at(selected_rows());
+    std::erase(items, rows_->item(currentIndex()));
+    items.insert(items.begin(), rows_->item(currentIndex()));
+    return items;
+}
+
+Items RestoreTable::items_at(const QModelIndexList& rows) const {
+    Items items;
+    std::ranges::transform(rows, std::back_inserter(items),
+                           [this](const QModelIndex& row) { return rows_->item(row); });
     return items;
 }
 
@@ -212,7 +222,9 @@ void RestoreTable::follow_choices() {
         const int row = std::min(currentIndex().row(), static_cast<int>(items.size()) - 1);
         const int position = verticalScrollBar()->value();
         rows_->set_items(std::move(items));
-        select(selected);
+        if (!selected.empty() && !currentIndex().isValid()) {
+            select_index(rows_->index_of(selected.front()));
+        }
         if (!currentIndex().isValid()) {
             select_index(rows_->index(std::max(row, 0), 0));
         }
@@ -224,26 +236,6 @@ void RestoreTable::follow_choices() {
     }
     place_editors();
     viewport()->update();
-}
-
-/// The first of `items` becomes current.
-void RestoreTable::select(const Items& items) {
-    const std::set<Restorables::Item> wanted(items.begin(), items.end());
-    const Items& all = rows_->items();
-    QItemSelection selection;
-    for (std::size_t first = 0, end = 1; first < all.size(); first = end++) {
-        if (wanted.contains(all[first])) {
-            while (end < all.size() && wanted.contains(all[end])) {
-                ++end;
-            }
-            selection.select(rows_->index(static_cast<int>(first), 0),
-                             rows_->index(static_cast<int>(end) - 1, Model::VerdictColumn));
-        }
-    }
-    if (!items.empty()) {
-        select_index(rows_->index(static_cast<int>(std::ranges::find(all, items[0]) - all.begin()), 0));
-    }
-    selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect);
 }
 
 void RestoreTable::place_editors() {
@@ -275,6 +267,9 @@ void RestoreTable::scrollContentsBy(int dx, int dy) {
 
 void RestoreTable::resizeEvent(QResizeEvent* event) {
     TableView::resizeEvent(event);
+    const bool is_narrow = width() < px(800);
+    header()->resizeSection(Model::FromColumn, px(is_narrow ? 140 : 180));
+    header()->resizeSection(Model::RowsColumn, px(is_narrow ? 132 : 172));
     share_width();
 }
 
@@ -321,7 +316,7 @@ void RestoreTable::mousePressEvent(QMouseEvent* event) {
 }
 
 void RestoreTable::ask_for_rows(Restorables::Item item) {
-    select({item});
+    select_only(rows_->index_of(item));
     if (currentIndex().isValid()) {
         rows_box_->showPopup();
     }

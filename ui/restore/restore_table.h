@@ -32,7 +32,7 @@ private:
 
     Items selected_items() const;
     void follow_choices();
-    void select(const Items& items);
+    Items items_at(const QModelIndexList& rows) const;
     void place_editors();
     void share_width();
 

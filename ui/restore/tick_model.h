@@ -33,6 +33,7 @@ public:
     QModelIndex index_of(Restorables::Item item) const;
 
     Cell cell(const QModelIndex& index) const override;
+    std::string key(const QModelIndex& row) const override { return std::to_string(row.internalId()); }
     QVariant data(const QModelIndex& index, int role) const override;
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
     QModelIndex parent(const QModelIndex& child) const override;

@@ -5,6 +5,7 @@
 #include <QStyledItemDelegate>
 
 #include "ui/session/name_search.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -35,7 +36,12 @@ public:
             room.setRight(room.right() - px(14));
         }
         room.adjust(px(22), 0, -px(4), 0);
-        draw_text(*painter, room, cell.text, {.type = Type::Name, .strong = cell.strong});
+        const TextStyle style{.type = Type::Name, .strong = cell.strong};
+        const auto name_at = [&](int row) { return qstr(model_->node(index.siblingAtRow(row)).label); };
+        draw_text(
+            *painter, room,
+            fitted_name(name_at, index.row(), model_->rowCount(index.parent()), style.font(), room.width()),
+            style);
     }
 
     QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
@@ -55,8 +61,8 @@ protected:
     void keyPressEvent(QKeyEvent* event) override {
         if (event->key() != Qt::Key_Return && event->key() != Qt::Key_Enter) {
             TableView::keyPressEvent(event);
-        } else if (currentIndex().isValid()) {
-            Q_EMIT tick_toggled(currentIndex());
+        } else {
+            toggle_ticks();
         }
     }
 };
@@ -69,6 +75,7 @@ TickTree::TickTree(Session& session, RestoreChoices& choices, const QString& tit
       tree_(new TickView(session, model_, "Variables to tick")) {
     tree_->setItemDelegate(new TickDelegate(model_));
     tree_->header()->hide();
+    tree_->allow_multiple_selection();
     tree_->setIndentation(px(16));
     tree_->set_empty_note("Listing the variables…");
     search_->addAction(icon("search"), QLineEdit::LeadingPosition);
@@ -91,7 +98,7 @@ TickTree::TickTree(Session& session, RestoreChoices& choices, const QString& tit
     });
     connect(search_, &QLineEdit::returnPressed, this, &TickTree::tick_matches);
     connect(tick_matches_, &QPushButton::clicked, this, &TickTree::tick_matches);
-    connect(tree_, &TableView::tick_toggled, this, &TickTree::toggle);
+    connect(tree_, &TableView::ticks_wanted, this, &TickTree::set_ticked);
     connect(&choices, &RestoreChoices::changed, this, &TickTree::follow_choices);
 }
 
@@ -109,14 +116,18 @@ QString TickTree::tick_matches_title() const {
 
 void TickTree::tick_matches() {
     if (!tick_matches_title().isEmpty()) {
-        toggle({});
+        set_ticked({QModelIndex()}, true);
     }
 }
 
-void TickTree::toggle(const QModelIndex& index) {
+void TickTree::set_ticked(const QModelIndexList& rows, bool on) {
     is_search_used_ = true;
-    const Items items = model_->shown_in(index);
-    model_->tally(index).state() == Qt::Checked ? choices_->untick(items) : choices_->tick(items);
+    std::set<Restorables::Item> shown;
+    for (const QModelIndex& row : rows) {
+        std::ranges::copy(model_->shown_in(row), std::inserter(shown, shown.end()));
+    }
+    const Items items(shown.begin(), shown.end());
+    on ? choices_->tick(items) : choices_->untick(items);
 }
 
 void TickTree::filter() {
@@ -136,7 +147,9 @@ void TickTree::filter() {
             is_of_kind && (item == named || wanted.finds_lower_case(variables->search_text(item)));
     }
     model_->show_only(std::move(is_shown));
-    tree_->set_empty_note(text.empty() ? "There is none." : "No variable matches.");
+    tree_->set_empty_note(text.empty()
+                              ? "There is none."
+                              : no_match_note(text, show == All ? "variable" : "variable of this kind"));
     is_filled_ = true;
     open_scopes();
     follow_choices();

@@ -32,7 +32,7 @@ private:
     void filter();
     void open_scopes();
     void follow_choices();
-    void toggle(const QModelIndex& index);
+    void set_ticked(const QModelIndexList& rows, bool on);
 
     RestoreChoices* choices_;
     TickModel* model_;

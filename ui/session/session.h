@@ -134,6 +134,18 @@ public:
     /// Selects by name in `Document::model()`, if present. If the name is a table, and one of its entries is
     /// selected already, nothing changes.
     void select_named(const std::string& name);
+    /// What an action on variables takes, by name in `Document::model()`: all that the view in front
+    /// highlights, or else the selected variable.
+    std::set<std::string> highlighted_variables() const {
+        if (list_highlighted_) {
+            return list_highlighted_();
+        }
+        return selected() ? std::set{document_->model_name(*selected())} : std::set<std::string>();
+    }
+    /// A view sets this while it is in front, and clears it when it is hidden.
+    void set_highlighted_variables(std::function<std::set<std::string>()> list) {
+        list_highlighted_ = std::move(list);
+    }
     /// False while the selection is still the automatic default.
     bool is_selection_chosen() const { return is_selection_chosen_; }
     /// The download limit for a job that reads `bytes` of the selected variable from an object store.
@@ -209,6 +221,7 @@ private:
     std::optional<Error> failure_;
     Health health_;
     std::optional<std::string> selected_;
+    std::function<std::set<std::string>()> list_highlighted_;
     bool is_selection_chosen_ = false;
     std::string wanted_;
     JobSlot opening_{jobs_};

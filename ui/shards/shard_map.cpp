@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ui/shards/shard_text.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -243,10 +244,15 @@ void ShardMap::draw_label(QPainter& painter, std::size_t shard) const {
         painter.fillRect(0, row.top(), hasFocus() ? 2 : 0, row.height(), theme().accent);
     }
     const bool is_damaged = has_lost_bytes(file) || corrupt_.contains(shard);
-    draw_text(painter, room, qstr(document().shard_names[shard]),
-              {.type = is_roomy() ? Type::Name : Type::Figure,
-               .tone = is_damaged ? Tone::Warning : Tone::Plain,
-               .strong = is_roomy()});
+    const TextStyle style{.type = is_roomy() ? Type::Name : Type::Figure,
+                          .tone = is_damaged ? Tone::Warning : Tone::Plain,
+                          .strong = is_roomy()};
+    const std::vector<std::string>& names = document().shard_names;
+    draw_text(
+        painter, room,
+        fitted_name([&names](int each) { return qstr(names[static_cast<std::size_t>(each)]); },
+                    static_cast<int>(shard), static_cast<int>(names.size()), style.font(), room.width() + 1),
+        style);
     if (is_roomy()) {
         draw_text(painter, room.translated(0, room.height()), presence_text(all_of(file)), kLabelStyle);
     }
@@ -262,7 +268,7 @@ void ShardMap::draw_bar(QPainter& painter, std::size_t shard) const {
         if (left > field().right()) {
             break;
         }
-        draw_piece(painter, placement);
+        draw_piece(painter, file.placements, index);
         // Of the pieces that start within one pixel, only the last can be seen.
         index = std::max(index + 1, placement_from(file, scale().value(left + 1)));
     }
@@ -280,7 +286,8 @@ void ShardMap::draw_bar(QPainter& painter, std::size_t shard) const {
     }
 }
 
-void ShardMap::draw_piece(QPainter& painter, const Placement& placement) const {
+void ShardMap::draw_piece(QPainter& painter, std::span<const Placement> all, std::size_t index) const {
+    const Placement& placement = all[index];
     const std::size_t variable = placement.id.variable;
     const QColor colour = theme().scope(document().traits[variable].scope,
                                         document().is_slot(variable) || placement.is_replica);
@@ -301,13 +308,14 @@ void ShardMap::draw_piece(QPainter& painter, const Placement& placement) const {
         }
     }
     const TextStyle style{.type = Type::Small, .strong = !document().is_slot(variable)};
-    QString name = qstr(document().short_name(variable));
-    // If there is little room, a name's first component is more useful than an elided name.
-    if (room.width() < px(110) && text_width(name, style) > room.width()) {
-        name = name.section(document().checkpoint.format.scope_separator, 0, 0);
-    }
-    if (room.width() >= px(64) || text_width(name, style) <= room.width()) {
-        draw_text(painter, room, name, style.font(), text_on(colour));
+    const auto name_at = [&](int each) {
+        return qstr(document().short_name(all[static_cast<std::size_t>(each)].id.variable));
+    };
+    if (room.width() >= px(64) || text_width(name_at(static_cast<int>(index)), style) <= room.width()) {
+        draw_text(painter, room,
+                  fitted_name(name_at, static_cast<int>(index), static_cast<int>(all.size()), style.font(),
+                              room.width() + 1),
+                  style.font(), text_on(colour));
     }
 }
 

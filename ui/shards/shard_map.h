@@ -55,7 +55,7 @@ private:
     void draw_axis(QPainter& painter) const;
     void draw_label(QPainter& painter, std::size_t shard) const;
     void draw_bar(QPainter& painter, std::size_t shard) const;
-    void draw_piece(QPainter& painter, const Placement& placement) const;
+    void draw_piece(QPainter& painter, std::span<const Placement> all, std::size_t index) const;
     void draw_remark(QPainter& painter, std::size_t shard) const;
     void draw_selection(QPainter& painter) const;
 

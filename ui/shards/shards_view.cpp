@@ -52,7 +52,7 @@ ShardsView::ShardsView(Session& session)
       table_(new RowsTable(
           session, "Pieces",
           {{.title = "Variable"},
-           {.title = "Rows", .width = 170, .kind = Column::Kind::Figure, .least_table_width = 560},
+           {.title = "Rows", .width = 170, .kind = Column::Kind::Figure, .least_table_width = 700},
            {.title = "Offset", .width = 116, .kind = Column::Kind::Figure, .least_table_width = 820},
            {.title = "Size", .width = 92, .kind = Column::Kind::Quantity},
            {.title = "State", .width = 180}})) {

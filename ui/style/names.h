@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QFont>
+#include <QStringList>
 
 #include <functional>
 #include <string_view>
@@ -13,10 +14,11 @@ namespace ckptscope::ui {
 /// Gives the name at a row of a list.
 using NameAt = std::function<QString(int row)>;
 
-/// Shortens the name at `row` of a list by dropping whole words, the most common first. Eliding the middle
-/// would not work, because that is where layer names differ. Layer numbers and the rarest word are kept even
-/// if they do not fit.
+/// Shortens the name at `row` of a list by dropping whole words, the most common first, and then parts of
+/// words. Eliding the middle would not work, because that is where layer names differ. Whatever tells it from
+/// the names around it is kept.
 QString fitted_name(const NameAt& name_at, int row, int count, const QFont& font, int width);
+QString fitted_name(const QStringList& names, qsizetype row, const QFont& font, int width);
 /// For a single name. Keeps its numbers, the words after them, and its end.
 QString fitted_name(const QString& name, const QFont& font, int width);
 
@@ -32,6 +34,8 @@ QString as_sentence(const Error& error);
 /// The summary of a finding, then its hint.
 QString message_text(const Finding& finding);
 
+/// For a list that a search has emptied.
+QString no_match_note(std::string_view search, const char* noun = "variable");
 /// Why a job gave no result, for an empty pane.
 QString failure_note(const Error& error);
 

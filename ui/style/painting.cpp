@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ui/style/eliding.h"
+
 namespace ckptscope::ui {
 
 int text_width(const QString& text, const TextStyle& style) {
@@ -26,7 +28,7 @@ int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Q
                                 ? text.left(kMostCharacters / 2) + text.right(kMostCharacters / 2)
                                 : text;
     const QFontMetrics metrics(font);
-    const QString fitted = metrics.elidedText(bounded, Qt::ElideMiddle, rect.width());
+    const QString fitted = elided(bounded, metrics, rect.width());
     painter.setFont(font);
     painter.setPen(colour);
     painter.drawText(

@@ -23,7 +23,7 @@ inline constexpr TextStyle kLabelStyle{.type = Type::Small, .tone = Tone::Muted}
 
 int text_width(const QString& text, const TextStyle& style);
 
-/// One line, centred vertically and elided in the middle. Returns the width taken.
+/// One line, centred vertically and shortened by `elided`. Returns the width taken.
 int draw_text(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& style,
               Qt::Alignment alignment = Qt::AlignLeft);
 int draw_text(QPainter& painter, const QRect& rect, const QString& text, const QFont& font,

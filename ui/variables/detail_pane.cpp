@@ -29,7 +29,7 @@ DetailPane::DetailPane(Session& session, const FarOutliers& outliers)
     stack({strip({title_, subtitle_, kStretch}, 12, 0), strip({tabs_, kStretch, export_}), chooser_, pages,
            figures},
           pages, this);
-    setMinimumWidth(px(360));
+    setMinimumWidth(px(432));  // Room for all the tabs.
 
     connect(tabs_, &Segments::chosen, this, [this, pages, figures](int page) {
         pages->setCurrentIndex(page);

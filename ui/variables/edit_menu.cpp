@@ -9,33 +9,6 @@
 namespace ckptscope::ui {
 namespace {
 
-struct Picked {
-    std::set<std::string> variables;
-    /// The slots of the picked variables.
-    std::set<std::string> slots_of_them;
-};
-
-void pick(const VariableTree& tree, const VariableTree::Node& row, Picked& picked) {
-    const Document& document = *tree.document;
-    if (const std::optional<std::size_t> table =
-            row.variable ? document.traits[*row.variable].table : std::optional<std::size_t>(row.table)) {
-        picked.variables.insert(document.checkpoint.tables[*table]->name.text());
-        for (const TablePtr& slot : slots_of(document.checkpoint, *document.checkpoint.tables[*table])) {
-            picked.slots_of_them.insert(slot->name.text());
-        }
-    } else if (!row.variable) {
-        std::ranges::for_each(tree.children(row),
-                              [&](std::size_t child) { pick(tree, tree.nodes[child], picked); });
-    } else if (row.variable != document.checkpoint.manifest) {
-        picked.variables.insert(document.variable(*row.variable).name);
-        const std::optional<std::size_t> group = document.traits[*row.variable].group;
-        for (const Group::Member& slot :
-             group ? document.checkpoint.groups[*group].members : std::vector<Group::Member>()) {
-            picked.slots_of_them.insert(document.variable(slot.variable).name);
-        }
-    }
-}
-
 QInputDialog* ask(QWidget* parent, const QString& title, const QString& label) {
     auto* dialog = new QInputDialog(parent);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
@@ -81,37 +54,12 @@ void ask_for_parts(QWidget* parent, Changes* changes, const Variable& variable) 
     dialog->open();
 }
 
-void drop_from_draft(Changes& changes, const std::set<std::string>& names) {
-    changes.edit([&names](Draft& draft) { draft.dropped.insert(names.begin(), names.end()); });
-}
-
 }  // namespace
 
-void leave_out(Session& session, const VariableTree& tree, const VariableTree::Node& row) {
-    Picked picked;
-    pick(tree, row, picked);
-    picked.variables.merge(picked.slots_of_them);
-    drop_from_draft(session.changes(), picked.variables);
-}
-
-void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, const VariableTree::Node& row,
-                      QWidget* parent) {
-    Picked picked;
-    pick(tree, row, picked);
-    if (picked.variables.empty()) {
-        return;
-    }
+void add_rename_actions(QMenu& menu, Session& session, const VariableTree& tree,
+                        const VariableTree::Node& row, const std::string& first, QWidget* parent) {
     Changes* changes = &session.changes();
     const DocumentPtr document = tree.document;
-    const std::string& first = *picked.variables.begin();
-    std::set<std::string> all = picked.variables;
-    all.merge(picked.slots_of_them);
-    const auto is_dropped = [changes](const std::string& name) {
-        return changes->draft() != nullptr && changes->draft()->dropped.contains(name);
-    };
-
-    menu.addAction("&Restore from another save…", changes,
-                   [changes, targets = picked.variables] { changes->ask_to_restore(targets); });
     // Rename rules match stored names. A friendly name is usually a prefix of the stored name.
     const char separator = document->checkpoint.format.scope_separator;
     const bool is_one = row.variable || row.table;
@@ -126,24 +74,6 @@ void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, c
     if (is_one && (variable.table || (!variable.shape.empty() && variable.count() > 0))) {
         menu.addAction("&Partition…", changes, [=] { ask_for_parts(parent, changes, variable); });
     }
-    if (std::ranges::all_of(all, is_dropped)) {
-        menu.addAction("&Include again", changes, [changes, all] {
-            changes->edit([&all](Draft& draft) {
-                std::erase_if(draft.dropped, [&all](const std::string& name) { return all.contains(name); });
-            });
-        });
-    } else {
-        menu.addAction("&Leave out", changes, [changes, all] { drop_from_draft(*changes, all); });
-    }
-    menu.addAction("&Keep only this", changes, [changes, all, document] {
-        changes->edit([&](Draft& draft) {
-            for (const Variable& other : document->model().variables) {
-                if (!all.contains(other.name)) {
-                    draft.dropped.insert(other.name);
-                }
-            }
-        });
-    });
     menu.addSeparator();
 }
 

@@ -38,7 +38,7 @@ std::vector<Cell> row_in_save_cells(const RowInSave& save, double most_moved) {
         return {name, {.text = "NaN, Inf", .tone = Tone::NotFinite}};
     }
     if (std::isnan(save.norm)) {
-        return {name, {.text = "absent", .tone = Tone::Muted}};
+        return {name, Cell::absent("absent")};
     }
     return {name, fitted_figure(save.norm, kRowFigureWidth), fitted_figure(save.moved, kRowFigureWidth),
             row_share_bar(save.moved / most_moved), row_cosine_cell(save.cosine_to_first)};

@@ -213,6 +213,18 @@ void sort_rows(VariableTree& tree, const VariableTree::Options& options) {
 
 }  // namespace
 
+void VariableTree::list_names(const Node& node, std::vector<std::string_view>& names) const {
+    if (node.variable) {
+        names.push_back(document->model_name(*node.variable));
+    } else if (node.table) {
+        names.push_back(node.path);
+    } else {
+        for (const Number child : children(node)) {
+            list_names(nodes[child], names);
+        }
+    }
+}
+
 VariableTree VariableTree::build(DocumentPtr document, const Options& options,
                                  const std::set<std::size_t>& damaged) {
     VariableTree tree{.document = std::move(document)};

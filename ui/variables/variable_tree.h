@@ -72,6 +72,9 @@ struct VariableTree {
         return std::span(rows).subspan(node.first_child, node.child_count);
     }
 
+    /// Appends the names in `Document::model()` of a row's variable or table, or of all that a scope lists.
+    void list_names(const Node& node, std::vector<std::string_view>& names) const;
+
     DocumentPtr document;
     /// The first is the invisible root, and a parent comes before its children.
     std::vector<Node> nodes = {Node()};

@@ -27,7 +27,7 @@ Cell value_cell(const Statistics& figures) {
 VariablesModel::VariablesModel(const Session& session, const FarOutliers& outliers, QObject* parent)
     : CellModel({{.title = "Name"},
                  {.title = "Type", .width = 80, .least_table_width = 860},
-                 {.title = "Shape", .width = 116, .kind = Column::Kind::Figure},
+                 {.title = "Shape", .width = 116, .kind = Column::Kind::Figure, .least_table_width = 460},
                  {.title = "Size", .width = 84, .kind = Column::Kind::Quantity},
                  {.width = 64, .least_table_width = 700},
                  {.title = "Values",
@@ -120,6 +120,12 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
                      : scope_cell(index.internalId(), index.column());
 }
 
+std::string VariablesModel::key(const QModelIndex& row) const {
+    const VariableTree::Node& own = node(row);
+    return own.variable ? "variable " + tree_.document->variable(*own.variable).name
+                        : "scope " + std::string(own.path);
+}
+
 Cell VariablesModel::table_cell(std::size_t number, int column) const {
     const KeyedTable& table = *tree_.document->checkpoint.tables[number];
     const std::optional<Outcome<Statistics>> outcome =
@@ -155,7 +161,8 @@ Cell VariablesModel::scope_cell(std::size_t node, int column) const {
     if (column == ShapeColumn && totals.parameters > 0) {
         return {.text = qformat("%1 params", rounded_count(totals.parameters)),
                 .tone = Tone::Muted,
-                .exact = qstr(count_of(totals.parameters, "parameter"))};
+                .exact = qstr(count_of(totals.parameters, "parameter")),
+                .exported = Exported::absent()};
     }
     if (column == DeviationColumn) {
         Cell cell = fitted_figure(totals.statistics.deviation, kTreeFigureWidth);
@@ -239,7 +246,7 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
 Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Statistics>* outcome, int column) {
     switch (column) {
         case TypeColumn: return {.text = qstr(name_of(variable.dtype)), .tone = Tone::Muted};
-        case ShapeColumn: return {.text = qstr(shape_text(variable.shape)), .tone = Tone::Muted};
+        case ShapeColumn: return Cell::of_shape(variable.shape);
         default: break;
     }
     if (outcome == nullptr || !is_numeric(variable.dtype)) {

@@ -42,6 +42,7 @@ public:
     QModelIndex index_of_node(std::size_t node) const;
 
     Cell cell(const QModelIndex& index) const override;
+    std::string key(const QModelIndex& row) const override;
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
     QModelIndex parent(const QModelIndex& child) const override;
     int rowCount(const QModelIndex& parent = {}) const override;

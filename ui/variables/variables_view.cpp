@@ -10,6 +10,7 @@
 #include "ui/session/changes.h"
 #include "ui/session/open_vocabulary.h"
 #include "ui/session/scan_results.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/variables/detail_pane.h"
 #include "ui/variables/edit_menu.h"
@@ -48,7 +49,7 @@ VariablesView::VariablesView(Session& session)
         Qt::AlignRight);
     table_->setIndentation(px(20));
     table_->show_sort_order(sorted_column_, Qt::DescendingOrder);
-    QWidget* list = stack({strip({arrangement, kinds, count_, legend}), table_}, table_);
+    QWidget* list = stack({strip({arrangement, kinds, count_, legend}), table_, bar_}, table_);
     panes_->addWidget(detail_);
     panes_->addWidget(scope_pane_);
     set_content(this, split_panes("variables", Qt::Horizontal, list, panes_, 728, 487));
@@ -65,7 +66,7 @@ VariablesView::VariablesView(Session& session)
     connect(table_->header(), &QHeaderView::sectionClicked, this, &VariablesView::sort_by);
     connect(table_, &TableView::chosen, this, &VariablesView::choose);
     connect(scope_pane_, &ScopePane::node_wanted, this,
-            [this](std::size_t node) { table_->setCurrentIndex(model_->index_of_node(node)); });
+            [this](std::size_t node) { table_->choose(model_->index_of_node(node)); });
     const auto remember = [this](const QModelIndex& index) {
         if (!is_expanding_) {
             expansions_[std::string(model_->node(index).path)] = table_->isExpanded(index);
@@ -73,11 +74,6 @@ VariablesView::VariablesView(Session& session)
     };
     connect(table_, &TableView::expanded, this, remember);
     connect(table_, &TableView::collapsed, this, remember);
-    connect(table_, &TableView::deletion_wanted, this, [this](const QModelIndex& index) {
-        if (model_->is_current()) {
-            leave_out(*session_, model_->tree(), model_->node(index));
-        }
-    });
     connect(table_, &TableView::filling_menu, this, &VariablesView::fill_menu);
     connect(outliers_, &FarOutliers::changed, this, &VariablesView::take_statistics);
     connect(&session.vocabulary(), &OpenVocabulary::changed, this,
@@ -103,9 +99,20 @@ void VariablesView::choose(const QModelIndex& index) {
     panes_->setCurrentIndex(scope_.empty() ? 0 : 1);
 }
 
+std::vector<std::string_view> VariablesView::highlighted() const {
+    std::vector<std::string_view> names;
+    for (const QModelIndex& row : table_->selected_rows()) {
+        model_->tree().list_names(model_->node(row), names);
+    }
+    return names;
+}
+
 void VariablesView::fill_menu(QMenu* menu) {
-    if (table_->currentIndex().isValid() && model_->is_current()) {
-        add_edit_actions(*menu, *session_, model_->tree(), model_->node(table_->currentIndex()), this);
+    if (table_->selected_rows().size() == 1 && model_->is_current()) {
+        if (const VariableNames names = bar_->names(); !names.empty()) {
+            add_rename_actions(*menu, *session_, model_->tree(),
+                               model_->node(table_->selected_rows().front()), *names.begin(), this);
+        }
         if (scope_.empty()) {
             menu->addAction("Attach a &vocabulary…", this, [this] { ask_for_vocabulary(*session_, this); });
         }
@@ -126,8 +133,7 @@ void VariablesView::focus_list() {
         while (first.isValid() && !model_->node(first).variable) {
             first = model_->index(0, 0, first);
         }
-        table_->select_index({});
-        table_->setCurrentIndex(first);
+        table_->choose(first);
     }
 }
 
@@ -191,7 +197,9 @@ QString VariablesView::empty_note() const {
         return "This checkpoint holds no variables.";
     }
     if (!options_.search.empty()) {
-        return qformat("No variable matches “%1”.", options_.search);
+        return options_.show == VariableTree::Show::All
+                   ? no_match_note(options_.search)
+                   : qformat("No variable matches both “%1” and this filter.", options_.search);
     }
     return options_.show == VariableTree::Show::Flagged && !outliers_->is_complete()
                ? "Nothing is flagged so far. Not all values have been read."
@@ -283,7 +291,10 @@ void VariablesView::follow_selection() {
         shown_node = table;
     }
     const QScopedValueRollback expanding(is_expanding_, true);
-    table_->select_index(model_->index_of_node(shown_node));
+    // A search may hide the current row, and leave other selected ones.
+    if (shown_node != 0 || table_->selected_rows().isEmpty()) {
+        table_->select_index(model_->index_of_node(shown_node));
+    }
 }
 
 void VariablesView::take_statistics() {

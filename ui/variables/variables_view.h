@@ -7,6 +7,7 @@
 #include "ui/variables/scope_pane.h"
 #include "ui/variables/variables_model.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/selection_bar.h"
 #include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {
@@ -24,6 +25,7 @@ public:
 
 private:
     void choose(const QModelIndex& index);
+    std::vector<std::string_view> highlighted() const;
     void fill_menu(QMenu* menu);
     bool find_token();
     bool follow_scope();
@@ -49,6 +51,7 @@ private:
     FarOutliers* outliers_ = new FarOutliers(*session_, this);
     VariablesModel* model_ = new VariablesModel(*session_, *outliers_, this);
     TableView* table_ = new TableView(*session_, model_, "Variables");
+    SelectionBar* bar_ = new SelectionBar(*session_, [this] { return highlighted(); }, *table_);
     Label* count_ = caption();
     DetailPane* detail_;
     ScopePane* scope_pane_ = new ScopePane(*session_, *model_);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ui/style/eliding.h"
 #include "ui/style/names.h"
 #include "ui/widgets/cell_model.h"
 
@@ -93,7 +94,7 @@ QStringList lines_of(const Cell& cell, const QStyleOptionViewItem& option, int c
         line.setLineWidth(width);
         const QString rest = layout.text().mid(line.textStart());
         lines << (lines.size() + 1 < most ? rest.left(line.textLength()).trimmed()
-                                          : QFontMetrics(font).elidedText(rest, Qt::ElideRight, width));
+                                          : elided(rest, QFontMetrics(font), width, Qt::ElideRight));
     }
     layout.endLayout();
     return lines;
@@ -130,7 +131,7 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     switch (model->columns().at(static_cast<std::size_t>(index.column())).kind) {
         case Column::Kind::Text: {
             const Type type = index.column() == 0 ? Type::Name : Type::Figure;
-            if (!cell.text.contains(' ')) {
+            if (index.column() == 0 || !cell.text.contains(' ')) {
                 cell.text = fitted_name(
                     [&](int row) {
                         return row == index.row() ? cell.text : model->cell(index.siblingAtRow(row)).text;

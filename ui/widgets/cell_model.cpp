@@ -9,6 +9,15 @@
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
+namespace {
+
+/// The window groups digits, and has its own minus sign.
+Exported exported_figure(const QString& text) {
+    const Exported number = Exported::of_literal(QString(text).remove(',').replace("−", "-"));
+    return number.json.isEmpty() ? Exported::of_text(text) : number;
+}
+
+}  // namespace
 
 Cell Cell::of_bytes(std::uint64_t bytes) {
     const Quantity size = byte_quantity(bytes);
@@ -18,6 +27,10 @@ Cell Cell::of_bytes(std::uint64_t bytes) {
 Cell Cell::of_count(std::uint64_t count) {
     return {
         .text = qstr(count), .tone = count == 0 ? Tone::Faint : Tone::Plain, .exact = QString::number(count)};
+}
+
+Cell Cell::of_shape(const Shape& shape) {
+    return {.text = qstr(shape_text(shape)), .tone = Tone::Muted, .exported = Exported::of_shape(shape)};
 }
 
 Cell Cell::of_not_finite(std::uint64_t count) {
@@ -81,26 +94,39 @@ QVariant CellModel::headerData(int section, Qt::Orientation orientation, int rol
     return role == Qt::DisplayRole ? QVariant(column.title) : QVariant();
 }
 
-QStringList CellModel::row_text(const QModelIndex& row) const {
-    QStringList texts;
-    for (int column = 0; const Column& each : columns_) {
-        const Cell content = cell(row.siblingAtColumn(column++));
-        if (!each.title.isEmpty()) {
-            texts << (content.exact.isEmpty() ? content.text : content.exact);
+std::vector<Exported> CellModel::exported_row(const QModelIndex& row) const {
+    std::vector<Exported> values;
+    for (int section = 0; const Column& column : columns_) {
+        const QModelIndex place = row.siblingAtColumn(section++);
+        if (column.title.isEmpty()) {
+            continue;
+        }
+        if (const Cell content = cell(place); content.exported) {
+            values.push_back(*content.exported);
+        } else {
+            values.push_back(column.kind >= Column::Kind::Figure ? exported_figure(content.whole_text())
+                                                                 : Exported::of_text(content.whole_text()));
         }
     }
+    return values;
+}
+
+QStringList CellModel::row_text(const QModelIndex& row) const {
+    QStringList texts;
+    std::ranges::transform(exported_row(row), std::back_inserter(texts), &Exported::text);
     return texts;
 }
 
-std::vector<QStringList> CellModel::text_of(const QModelIndexList& rows) const {
-    std::vector<QStringList> texts(1);
+ExportedTable CellModel::exported(const QModelIndexList& rows) const {
+    ExportedTable table;
     for (const Column& column : columns_) {
         if (!column.title.isEmpty()) {
-            texts.front() << column.title;
+            table.titles << column.title;
         }
     }
-    std::ranges::transform(rows, std::back_inserter(texts), std::bind_front(&CellModel::row_text, this));
-    return texts;
+    std::ranges::transform(rows, std::back_inserter(table.rows),
+                           std::bind_front(&CellModel::exported_row, this));
+    return table;
 }
 
 QModelIndexList CellModel::all_rows() const {
@@ -118,8 +144,7 @@ QModelIndexList CellModel::all_rows() const {
 }
 
 std::string CellModel::key(const QModelIndex& row) const {
-    const Cell first = cell(row.siblingAtColumn(0));
-    return (first.exact.isEmpty() ? first.text : first.exact).toStdString();
+    return cell(row.siblingAtColumn(0)).whole_text().toStdString();
 }
 
 }  // namespace ckptscope::ui

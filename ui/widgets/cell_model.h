@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ui/style/painting.h"
+#include "ui/widgets/exported_table.h"
 
 namespace ckptscope::ui {
 
@@ -34,9 +35,19 @@ struct Cell {
     QString exact;
     /// A check box before the text, in the first column only. See `TableView::ticks_wanted`.
     std::optional<bool> tick;
+    /// What is copied and exported, if that is not `whole_text()`. In a column of figures, a `whole_text()`
+    /// that is a number is exported as one.
+    std::optional<Exported> exported;
+
+    const QString& whole_text() const { return exact.isEmpty() ? text : exact; }
 
     static Cell of_bytes(std::uint64_t bytes);
     static Cell of_count(std::uint64_t count);
+    static Cell of_shape(const Shape& shape);
+    /// Says in a word or two that there is no value.
+    static Cell absent(const QString& words) {
+        return {.text = words, .tone = Tone::Muted, .exported = Exported::absent()};
+    }
     /// A count of NaN and Inf.
     static Cell of_not_finite(std::uint64_t count);
     /// Empty for NaN, which means "no value" here.
@@ -86,8 +97,7 @@ public:
 
     /// The exact values of a row. Skips untitled columns, which hold only pictures.
     QStringList row_text(const QModelIndex& row) const;
-    /// The titles, then these rows.
-    std::vector<QStringList> text_of(const QModelIndexList& rows) const;
+    ExportedTable exported(const QModelIndexList& rows) const;
     /// Every row from the top down, nested ones too.
     QModelIndexList all_rows() const;
     /// Identifies a row after the rows were sorted or refreshed. By default it is the first cell's exact
@@ -95,6 +105,8 @@ public:
     virtual std::string key(const QModelIndex& row) const;
 
 private:
+    std::vector<Exported> exported_row(const QModelIndex& row) const;
+
     std::vector<Column> columns_;
 };
 

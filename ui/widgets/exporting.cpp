@@ -11,32 +11,32 @@
 namespace ckptscope::ui {
 namespace {
 
-using Rows = std::vector<QStringList>;
+void write_csv_line(const QStringList& texts, const Sink& sink) {
+    std::string line;
+    for (const QString& text : texts) {
+        line.append(text.isEmpty() ? "" : csv_text(text.toStdString())).append(",");
+    }
+    line.back() = '\n';
+    sink(line);
+}
 
-void write_csv_table(const Rows& rows, const Sink& sink) {
-    for (const QStringList& row : rows) {
-        std::string line;
-        for (const QString& text : row) {
-            line.append(text.isEmpty() ? "" : csv_text(text.toStdString())).append(",");
-        }
-        line.back() = '\n';
-        sink(line);
+void write_csv_table(const ExportedTable& table, const Sink& sink) {
+    write_csv_line(table.titles, sink);
+    for (const std::vector<Exported>& row : table.rows) {
+        QStringList texts;
+        std::ranges::transform(row, std::back_inserter(texts), &Exported::text);
+        write_csv_line(texts, sink);
     }
 }
 
-/// Writes an object for each row. The first column is a name, so it is a string even if it looks numeric.
-void write_json_table(const Rows& rows, const Sink& sink) {
-    const QRegularExpression literal(R"(^(true|false|-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?)$)");
+void write_json_table(const ExportedTable& table, const Sink& sink) {
     JsonWriter json(sink);
     json.begin_object();
-    json.objects("rows", std::span(rows).subspan(1), [&](const QStringList& row) {
-        for (qsizetype column = 0; column < row.size(); ++column) {
-            json.key(rows.front().at(column).toStdString());
-            if (column > 0 && (row[column].isEmpty() || literal.match(row[column]).hasMatch())) {
-                json.literal(row[column].isEmpty() ? "null" : row[column].toStdString());
-            } else {
-                json.value(row[column].toStdString());
-            }
+    json.objects("rows", table.rows, [&](const std::vector<Exported>& row) {
+        for (qsizetype column = 0; const Exported& value : row) {
+            json.key(table.titles.at(column++).toStdString());
+            value.json.isEmpty() ? json.value(value.text.toStdString())
+                                 : json.literal(value.json.toStdString());
         }
     });
     json.end_object();
@@ -55,7 +55,7 @@ std::vector<std::string> sources_of_export(const QWidget* from, const Session& s
 }  // namespace
 
 void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QString& name,
-                       const std::function<std::vector<QStringList>()>& rows, const QString& verb) {
+                       const std::function<ExportedTable()>& rows, const QString& verb) {
     const auto add = [&](const QString& title, const QString& extension, decltype(write_csv_table)* write) {
         menu.addAction(title, parent, [=, &session] {
             export_file(

@@ -6,6 +6,7 @@
 
 #include "core/export/output_file.h"
 #include "ui/session/session.h"
+#include "ui/widgets/exported_table.h"
 
 namespace ckptscope::ui {
 
@@ -25,10 +26,8 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
                  std::function<void(const Sink&, JobContext&)> produce,
                  std::vector<std::string> sources = {});
 
-/// Adds the actions that export a table as CSV and as JSON. `rows` gives the titles, then each row's exact
-/// values.
+/// Adds the actions that export a table as CSV and as JSON. Their titles start with `verb`.
 void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QString& name,
-                       const std::function<std::vector<QStringList>()>& rows,
-                       const QString& verb = "Export table as");
+                       const std::function<ExportedTable()>& rows, const QString& verb = "Export table as");
 
 }  // namespace ckptscope::ui

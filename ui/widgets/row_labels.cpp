@@ -69,7 +69,9 @@ std::optional<std::int64_t> RowLabels::parse(const QString& typed) const {
 Cell row_label_cell(const RowLabels& labels, std::int64_t row) {
     const QString token = labels.token(row);
     if (token.isEmpty()) {
-        return {.text = RowLabels::number(row), .exact = QString::number(row)};
+        return {.text = RowLabels::number(row),
+                .exact = QString::number(row),
+                .exported = Exported::of_literal(QString::number(row))};
     }
     return {.text = token, .note = RowLabels::number(row), .exact = QString::number(row) + " " + token};
 }

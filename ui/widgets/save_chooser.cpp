@@ -86,6 +86,8 @@ private:
     }
 
     void list(const std::string& current) {
+        table_->set_empty_note(
+            search_->text().isEmpty() ? QString() : no_match_note(search_->text().toStdString(), "save"));
         const QStringList words = search_->text().split(' ', Qt::SkipEmptyParts);
         std::vector<Line> lines;
         for (const ListedSave& save : saves_) {

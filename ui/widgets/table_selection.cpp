@@ -48,6 +48,20 @@ void TableView::select_only(const QModelIndex& index) {
     }
 }
 
+void TableView::choose(const QModelIndex& index) {
+    select_only(index);
+    if (index.isValid()) {
+        Q_EMIT chosen(index);
+    }
+}
+
+void TableView::focus_a_row() {
+    setFocus();
+    if (selected_.isEmpty()) {
+        choose(cells_->index(0, 0));
+    }
+}
+
 /// Qt's own takes quadratic time in a tree with many open scopes.
 void TableView::selectAll() {
     if (selectionMode() != ExtendedSelection) {
@@ -118,6 +132,7 @@ void TableView::list_selected() {
             selected_ << row;
         }
     }
+    selected_set_ = {selected_.cbegin(), selected_.cend()};
 }
 
 QModelIndexList TableView::rows_to_act_on() const {
@@ -167,6 +182,8 @@ void TableView::select_again() {
     selectionModel()->setCurrentIndex(current.isValid() ? current : rows.front(),
                                       QItemSelectionModel::NoUpdate);
     select_rows(rows);
+    // While a layout is pending, the owner can open thousands of scopes without a layout for each.
+    scheduleDelayedItemsLayout();
 }
 
 }  // namespace ckptscope::ui

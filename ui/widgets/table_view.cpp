@@ -66,7 +66,10 @@ TableView::TableView(Session& session, CellModel* model, const QString& name)
                                        column.width == 0 ? QHeaderView::Stretch : QHeaderView::Interactive);
         header()->resizeSection(section++, px(column.width));
     }
-    connect(model, &QAbstractItemModel::modelAboutToBeReset, this, [this] { selected_.clear(); });
+    connect(model, &QAbstractItemModel::modelAboutToBeReset, this, [this] {
+        selected_.clear();
+        selected_set_.clear();
+    });
     connect(model, &QAbstractItemModel::modelReset, this, &TableView::select_again);
 }
 
@@ -88,18 +91,28 @@ void TableView::show_sort_order(int column, Qt::SortOrder order) {
     header()->setSortIndicator(column, order);
 }
 
+/// Qt's own searches all ranges of the selection for each cell, and a tree can have many thousands.
 void TableView::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
                         const QModelIndex& index) const {
     const QRect row(0, option.rect.top(), viewport()->width(), option.rect.height());
-    if (selectionModel()->isSelected(index)) {
+    const QModelIndex first = index.siblingAtColumn(0);
+    QStyleOptionViewItem cell = option;
+    cell.state.setFlag(QStyle::State_Selected, selected_set_.contains(first));
+    if (cell.state.testFlag(QStyle::State_Selected)) {
         painter->fillRect(row, theme().selection);
-        if (hasFocus()) {
-            painter->fillRect(QRect(row.topLeft(), QSize(2, row.height())), theme().accent);
+    }
+    if (hasFocus() && first == currentIndex().siblingAtColumn(0) && !selected_.isEmpty()) {
+        painter->fillRect(QRect(row.topLeft(), QSize(2, row.height())), theme().accent);
+    }
+    const int indent = visualRect(first).left();
+    drawBranches(painter, QRect(0, row.top(), indent, row.height()), first);
+    for (int column = 0; column < header()->count(); ++column) {
+        if (!isColumnHidden(column)) {
+            cell.rect = QRect(columnViewportPosition(column), row.top(), columnWidth(column), row.height());
+            cell.rect.setLeft(column == 0 ? indent : cell.rect.left());
+            itemDelegate()->paint(painter, cell, index.siblingAtColumn(column));
         }
     }
-    QStyleOptionViewItem bare = option;
-    bare.palette.setColor(QPalette::Highlight, Qt::transparent);
-    QTreeView::drawRow(painter, bare, index);
 }
 
 void TableView::drawBranches(QPainter* painter, const QRect& rect, const QModelIndex& index) const {
@@ -118,10 +131,26 @@ void TableView::paintEvent(QPaintEvent* event) {
 }
 
 void TableView::resizeEvent(QResizeEvent* event) {
-    for (int section = 0; const Column& column : cells_->columns()) {
-        setColumnHidden(section++, width() < px(column.least_table_width));
-    }
+    drop_lesser_columns();
     QTreeView::resizeEvent(event);
+}
+
+/// Hides the columns that are meant for wider tables, and then the pictures if the names have too little
+/// room.
+void TableView::drop_lesser_columns() {
+    constexpr int kLeastNameWidth = 130;
+    const std::vector<Column>& columns = cells_->columns();
+    const auto is_offered = [this](const Column& column) { return width() >= px(column.least_table_width); };
+    int needed = 0;
+    for (const Column& column : columns) {
+        if (is_offered(column)) {
+            needed += px(column.width == 0 ? kLeastNameWidth : column.width);
+        }
+    }
+    for (int section = 0; const Column& column : columns) {
+        const bool is_picture = column.title.isEmpty() && column.width > 0 && section > 0;
+        setColumnHidden(section++, !is_offered(column) || (is_picture && needed > width()));
+    }
 }
 
 void TableView::showEvent(QShowEvent* event) {
@@ -191,13 +220,11 @@ void TableView::toggle_ticks() {
 void TableView::contextMenuEvent(QContextMenuEvent* event) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    add_copy_actions(*menu);
-    menu->addSeparator();
-    Q_EMIT filling_menu(menu);
+    fill_menu(*menu);
     menu->popup(event->globalPos());
 }
 
-void TableView::add_copy_actions(QMenu& menu) {
+void TableView::fill_menu(QMenu& menu) {
     const auto count = static_cast<std::size_t>(rows_to_act_on().size());
     if (count > 0) {
         menu.addAction(count > 1 ? qformat("Copy %1 &names", count) : "Copy &name", this,
@@ -209,9 +236,11 @@ void TableView::add_copy_actions(QMenu& menu) {
     if (count > 1) {
         add_table_exports(
             *menu.addMenu(qformat("&Export %1 rows", count)), this, *session_, name,
-            [this] { return cells_->text_of(selected_); }, "As");
+            [this] { return cells_->exported(selected_); }, "As");
     }
-    add_table_exports(menu, this, *session_, name, [this] { return cells_->text_of(cells_->all_rows()); });
+    add_table_exports(menu, this, *session_, name, [this] { return cells_->exported(cells_->all_rows()); });
+    menu.addSeparator();
+    Q_EMIT filling_menu(&menu);
 }
 
 void TableView::copy_rows() const {
@@ -227,7 +256,7 @@ void TableView::copy_rows() const {
 void TableView::copy_names() const {
     QStringList names;
     for (const QModelIndex& row : rows_to_act_on()) {
-        names << cells_->row_text(row).value(0);
+        names << cells_->cell(row).whole_text();
     }
     copy_to_clipboard(names.join('\n'));
 }

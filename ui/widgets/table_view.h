@@ -28,12 +28,18 @@ public:
     void select_index(const QModelIndex& index);
     /// Like `select_index`, but no other row stays selected.
     void select_only(const QModelIndex& index);
+    /// Selects a row alone, as a click would.
+    void choose(const QModelIndex& index);
+    /// Takes the keyboard, and chooses the first row unless one is selected.
+    void focus_a_row();
     /// Turns on Ctrl, Shift and Ctrl+A. When the model is reset, several selected rows are found again by
     /// `CellModel::key`. A single row is left for the owner to select again.
     void allow_multiple_selection();
     /// The first cell of each selected row, from the top down.
     const QModelIndexList& selected_rows() const { return selected_; }
     void selectAll() override;
+    /// Adds all that the context menu has.
+    void fill_menu(QMenu& menu);
     /// Shows which column the rows are sorted by.
     void show_sort_order(int column, Qt::SortOrder order);
 
@@ -75,7 +81,7 @@ protected:
 private:
     /// The selected rows, or else the current one.
     QModelIndexList rows_to_act_on() const;
-    void add_copy_actions(QMenu& menu);
+    void drop_lesser_columns();
     void copy_rows() const;
     void copy_names() const;
     void list_selected();
@@ -86,6 +92,7 @@ private:
     CellModel* cells_;
     QString empty_note_;
     QModelIndexList selected_;
+    QSet<QModelIndex> selected_set_;
     /// The keys of the selected rows while there are several, and the key of the current row.
     std::unordered_set<std::string> selected_keys_;
     std::string current_key_;
