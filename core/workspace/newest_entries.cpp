@@ -14,7 +14,7 @@ namespace {
 /// With fewer, there is little to gain.
 constexpr std::size_t kLeastHidden = 3;
 
-struct NumberInName {
+struct DigitRun {
     std::size_t start = 0;
     std::size_t end = 0;
     std::uint64_t value = 0;
@@ -22,11 +22,11 @@ struct NumberInName {
 
 struct SplitName {
     const Entry* entry = nullptr;
-    std::vector<NumberInName> numbers;
+    std::vector<DigitRun> numbers;
 };
 
-std::vector<NumberInName> numbers_in(std::string_view name) {
-    std::vector<NumberInName> numbers;
+std::vector<DigitRun> numbers_in(std::string_view name) {
+    std::vector<DigitRun> numbers;
     for (std::size_t at = 0; at < name.size(); ++at) {
         if (!is_digit(name[at])) {
             continue;
@@ -43,7 +43,7 @@ std::vector<NumberInName> numbers_in(std::string_view name) {
 std::string without_numbers(const SplitName& name) {
     std::string rest(name.entry->is_folder() ? "/" : "");
     std::size_t from = 0;
-    for (const NumberInName& number : name.numbers) {
+    for (const DigitRun& number : name.numbers) {
         rest.append(name.entry->name, from, number.start - from).push_back('/');
         from = number.end;
     }
@@ -58,7 +58,7 @@ bool is_half_a_decimal(const SplitName& name, std::size_t place) {
 }
 
 /// Whether the number counts the files of one save, as in `rank_3` or `model-00003-of-00004`.
-bool counts_parts(std::string_view name, const NumberInName& number) {
+bool counts_parts(std::string_view name, const DigitRun& number) {
     constexpr std::array<std::string_view, 4> kWords = {"rank", "shard", "part", "layer"};
     const std::string before = lower_case(name.substr(0, number.start));
     return name.substr(number.end).starts_with("-of-") ||
@@ -78,7 +78,7 @@ std::vector<const Entry*> earlier_among(const std::vector<SplitName>& alike) {
         return {};
     }
     const SplitName& last = *std::ranges::max_element(alike, [](const SplitName& one, const SplitName& other) {
-        return std::ranges::lexicographical_compare(one.numbers, other.numbers, {}, &NumberInName::value, &NumberInName::value);
+        return std::ranges::lexicographical_compare(one.numbers, other.numbers, {}, &DigitRun::value, &DigitRun::value);
     });
     std::vector<const Entry*> earlier;
     for (const SplitName& name : alike) {
@@ -153,7 +153,7 @@ std::optional<FoundRun> NewestEntries::whole_run(const Run& newest, const Storag
             continue;  // Logs or pictures.
         }
         // The files of a save start with its name, unless they only come with it, as an optimizer's may.
-        const std::vector<NumberInName> own = last->name.starts_with(save->name) ? numbers_in(save->name) : std::vector<NumberInName>();
+        const std::vector<DigitRun> own = last->name.starts_with(save->name) ? numbers_in(save->name) : std::vector<DigitRun>();
         for (const Entry* entry : hidden) {
             const std::optional<std::uint64_t> bytes = bytes_of_entry(storage, newest.folder, *entry);
             if (!bytes) {

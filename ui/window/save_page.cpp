@@ -122,9 +122,15 @@ void SavePage::focus_list() {
     if (!is_searched(pages_->currentWidget())) {
         show_view("variables");
     }
-    if (pages_->currentWidget() == variables_) {
-        variables_->focus_list();
-    }
+    const auto focus_if_in_front = [this](auto* view) {
+        if (pages_->currentWidget() == view) {
+            view->focus_list();
+        }
+    };
+    focus_if_in_front(variables_);
+    focus_if_in_front(history_);
+    focus_if_in_front(compare_);
+    focus_if_in_front(graph_);
 }
 
 void SavePage::refresh() {
