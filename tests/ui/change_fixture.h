@@ -32,8 +32,8 @@ protected:
     /// The enabled actions that would change the open run, in all menus.
     std::vector<std::string> enabled_changes() const {
         const QStringList changes = {
-            "Resume from this save…", "Pin…",   "Unpin…",   "Delete…",      "Prune…", "Archive…",
-            "Undo the last change…",  "Trash…", "Save now", "Save and stop"};
+            "Roll back to this save…", "Pin…",   "Unpin…",   "Delete…",      "Prune…", "Archive…",
+            "Undo the last change…",   "Trash…", "Save now", "Save and stop"};
         std::vector<std::string> titles;
         for (const QAction* action : window.findChildren<QAction*>()) {
             const QString title = action->text().remove('&').section('\t', 0, 0);

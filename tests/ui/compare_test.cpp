@@ -56,7 +56,7 @@ TEST_F(Compare, ACellOfTheDriftMapComparesThatPair) {
     EXPECT_EQ(side("Save A"), "model.ckpt-2000");
     EXPECT_EQ(side("Save B"), "model.ckpt-3000");
     EXPECT_EQ(find<QTreeView>("Differences").currentIndex().siblingAtColumn(3).data(), change);
-    click_row("Runs", "6000");
+    click_row("Runs", "6,000");
     EXPECT_EQ(side("Save A"), "model.ckpt-5000");
 }
 

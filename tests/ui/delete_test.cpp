@@ -189,7 +189,7 @@ TEST_F(DeleteDialog, TheTrashOpensOnTheLastChange) {
 
 TEST_F(DeleteDialog, ARollBackIsToldOnceAndEnterConfirmsIt) {
     open(run / "model-10");
-    pick("Run", "Resume from this save…");
+    pick("Run", "Roll back to this save…");
     key(Qt::Key_Return);
     EXPECT_THAT(banners(), testing::StartsWith("Done. TensorFlow will resume from model-10. "));
     EXPECT_THAT(banners(), HasSubstr("is set aside"));
@@ -201,7 +201,7 @@ TEST_F(DeleteDialog, ACopiedRunIsRepairedFromItsBanner) {
     age(run.root());
     open(run.root());
     press("Repair…");
-    press("Resume from it");
+    press("Repair");
     EXPECT_THAT(read_file(run / "checkpoint"), Not(HasSubstr(out.root())));
     EXPECT_FALSE(can_press("Repair…"));
 }

@@ -33,8 +33,7 @@ TEST_F(VerdictInTheWindow, TheBannerTheSavesAndPruningAgree) {
     open_a_divergence();
     EXPECT_THAT(banners(),
                 AllOf(HasSubstr("Layer 2 moved about"), HasSubstr("The last good save is step_60.pt.")));
-    EXPECT_THAT(rows("Runs"),
-                testing::IsSupersetOf({"  60 last good", "  70 weights jumped", "  80 affected"}));
+    EXPECT_THAT(rows("Runs"), testing::IsSupersetOf({"60 last good", "70 weights jumped", "80 affected"}));
     pick("Run", "Prune…");
     fill("Keep last", "1");
     press("Move to trash");
@@ -45,7 +44,7 @@ TEST_F(VerdictInTheWindow, TheBannerTheSavesAndPruningAgree) {
 TEST_F(VerdictInTheWindow, RollingBackEndsTheProblem) {
     open_a_divergence();
     press("Roll back to 60…");
-    press("Resume from it");
+    press("Roll back");
     EXPECT_EQ(saves().back(), "step_60.pt");
     EXPECT_EQ(label("Verdict"), "No problems in the 6 saves of this run");
 }

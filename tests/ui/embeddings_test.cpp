@@ -137,8 +137,8 @@ TEST_F(Embeddings, AnIncrementOpensReplayedFromTheHistoryAndCanBeResumedFromAndS
     fill("Path", out / "full");
     press("Write full");
     EXPECT_THAT(stored_rows(test::open(out / "full"), "emb", 2), ElementsAre(Key(1), Key(2), Key(16)));
-    pick("Run", "Resume from this save…");
-    press("Resume from it");
+    pick("Run", "Roll back to this save…");
+    press("Roll back");
     EXPECT_THAT(deeprec_resumes(keyed), Pair(10, 16));
 }
 

@@ -61,7 +61,7 @@ TEST_F(History, AnotherMetricCanBeChosenAndLastsFromSaveToSave) {
     EXPECT_THAT(describe(0, 1), StartsWith("loss 0."));
     add_curve("accuracy");
     press("Remove Train loss");
-    click_row("Runs", "3000");
+    click_row("Runs", "3,000");
     EXPECT_THAT(describe(0, 1), StartsWith("accuracy 0."));
     EXPECT_THAT(rows("Saves", 3).at(2), EndsWith("| " + label("accuracy")));
     add_curve("Train loss");

@@ -26,7 +26,7 @@ protected:
         return has;
     }
     bool comes_to_list(const std::string& row) {
-        return comes_to_pass([&] { return std::ranges::count(rows("Runs"), "  " + row) > 0; });
+        return comes_to_pass([&] { return std::ranges::count(rows("Runs"), row) > 0; });
     }
     bool comes_to_say(const std::string& words) {
         return comes_to_pass([&] { return banners().find(words) != std::string::npos; });

@@ -107,7 +107,7 @@ TEST_F(RestoreDialog, TheNaNBannerRollsBackAndHistoryReturnsWhatWasSetAside) {
     press("Roll back to 20…");
     press("Show the files");
     EXPECT_THAT(rows("Files", 2), Contains(StartsWith("Set aside | model-30")));
-    press("Resume from it");
+    press("Roll back");
     EXPECT_THAT(saves(), ElementsAre("model-10", "model-20"));
     EXPECT_EQ(session.run()->resume, "model-20");
     EXPECT_EQ(status("Trash"), "Trash: empty");

@@ -42,7 +42,7 @@ protected:
 TEST_F(SaveDialog, ACheckpointIsWrittenElsewhereInAnotherFormatAndOpensFromTheBanner) {
     open(run.root());
     key(Qt::Key_S, Qt::ControlModifier);
-    ASSERT_EQ(dialog(), "Save as");
+    ASSERT_THAT(dialog(), testing::MatchesRegex("Save step .* of .* as"));
     press("Leave out the optimizer's state");
     press("Advanced");
     fill("Shards", "1");
@@ -119,7 +119,7 @@ TEST_F(SaveDialog, AnExistingCheckpointIsNeverOverwrittenAndCancellingWritesNoth
     fill("Path", run / "model-10");
     EXPECT_THAT(summary(), HasSubstr("model-10"));
     key(Qt::Key_Return);
-    EXPECT_EQ(dialog(), "Save as");
+    EXPECT_THAT(dialog(), testing::MatchesRegex("Save .* as"));
     fill("Path", out / "new");
     press("Cancel");
     EXPECT_EQ(dialog(), "");

@@ -59,7 +59,7 @@ TEST_F(MainWindow, DroppedPathsOpenAndAreNeverMoved) {
     QApplication::sendEvent(&window, &drop);
     settle();
     EXPECT_EQ(drop.dropAction(), Qt::CopyAction);
-    EXPECT_THAT(rows("Runs"), ElementsAre("saver_run", "  10", "  15", "  20", "export"));
+    EXPECT_THAT(rows("Runs"), ElementsAre("saver_run", "Step", "10", "15", "20", "export"));
     EXPECT_THAT(tabs(), Not(Contains("History")));
     click_row("Runs", "15");
     EXPECT_THAT(tabs(), Contains("History"));
@@ -105,7 +105,7 @@ TEST_F(MainWindow, AChangedByteIsFoundUnaskedAndMarksTheSave) {
     const Scratch copy(fixture("saver_run"));
     copy.flip_byte("model.ckpt-15.data-00001-of-00002", 5);
     open(copy.root());
-    EXPECT_THAT(rows("Runs"), Contains("  15 damaged"));
+    EXPECT_THAT(rows("Runs"), Contains("15 damaged"));
     EXPECT_EQ(label("Health"), "Not verified");
     press("Verify");
     EXPECT_EQ(label("Health"), "Checksums verified");
@@ -119,7 +119,7 @@ TEST_F(MainWindow, ASaveThatIsRewrittenMeanwhileIsNotCalledDamaged) {
     std::filesystem::last_write_time(copy / "model.ckpt-20.data-00000-of-00002", {});
     press("Verify");
     EXPECT_THAT(banners(), StartsWith("This save has changed on disk"));
-    EXPECT_THAT(rows("Runs"), Contains("  20"));
+    EXPECT_THAT(rows("Runs"), Contains("20"));
     press("Reload it");
     EXPECT_EQ(banners(), "");
 }
@@ -130,11 +130,11 @@ TEST_F(MainWindow, ReloadShowsNewSavesAndStaysOnTheOpenOne) {
     open(folder.root());
     write_pass(folder, "pass-00001");
     key(Qt::Key_F5);
-    EXPECT_THAT(rows("Runs"), ElementsAre("run", "  0", "  1"));
+    EXPECT_THAT(rows("Runs"), ElementsAre("run", "Pass", "0", "1"));
     EXPECT_EQ(label("Open save"), "pass-00000");
     folder.remove("pass-00000");
     key(Qt::Key_F5);
-    EXPECT_THAT(rows("Runs"), ElementsAre("run", "  1"));
+    EXPECT_THAT(rows("Runs"), ElementsAre("run", "Pass", "1"));
     EXPECT_EQ(label("Open save"), "pass-00001");
 }
 

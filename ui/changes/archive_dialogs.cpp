@@ -52,26 +52,27 @@ private:
     QString suggested_;
 };
 
-PlanDialog* review_archiving(Session& session, const std::string& path, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, "Archive", "Write the archive", parent);
+PlanDialog* review_archiving(Session& session, const KnownRun& known, const std::vector<std::string>& saves,
+                             QWidget* parent) {
+    auto* dialog = new PlanDialog(session, qformat("Archive %1", known.title), "Write the archive", parent);
     auto* out = new PathField(caption("Write to"), "Archive file", dialog);
     SavePicker* picker = nullptr;
     Segments* extent = nullptr;
     QWidget* choices = nullptr;
-    if (session.run() != nullptr) {
-        const Save* open = session.save_or_increment();
-        picker =
-            new SavePicker(session, SavePicker::Purpose::Archive,
-                           path.empty() && open != nullptr ? open->path : path, "Saves to archive", dialog);
+    if (known.run != nullptr) {
+        const Save* open = known.item == session.item() ? session.save_or_increment() : nullptr;
+        picker = new SavePicker(session, known, SavePicker::Purpose::Archive,
+                                saves.empty() && open != nullptr ? std::vector{open->path} : saves,
+                                "Saves to archive", dialog);
         extent = new Segments({"The whole run", "Ticked saves"});
-        extent->set_current(path.empty() ? 0 : 1);
+        extent->set_current(saves.empty() ? 0 : 1);
         extent->setToolTip("The whole run includes the state file, the logs and all other files");
-        picker->setVisible(!path.empty());
+        picker->setVisible(!saves.empty());
         QLabel* note = paragraph(
             "Every file in the run's folder is packed: all saves, the state file, logs and "
             "configs. The archive opens like the run, and the originals stay.");
         QWidget* whole = strip({note}, 4, 0);
-        whole->setVisible(path.empty());
+        whole->setVisible(saves.empty());
         QObject::connect(extent, &Segments::chosen, dialog, [=](int index) {
             whole->setVisible(index == 0);
             picker->setVisible(index == 1);
@@ -80,19 +81,21 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
         });
         choices = stack({strip({heading("Pack"), kStretch, extent}, 6, 4), whole, picker}, picker);
     }
-    dialog->present(
-        choices != nullptr ? stack({choices, out}, choices) : out, nullptr, [=, run = session.item()->path] {
-            const bool is_whole = extent == nullptr || extent->current() == 0;
-            const std::vector<std::string> paths = is_whole ? std::vector{run} : picker->require_ticked();
-            out->suggest(archive_beside(run, is_whole ? "" : detail_of(paths)));
-            return request::Pack{paths, out->path()};
-        });
-    dialog->set_small(picker == nullptr || path.empty());
+    dialog->present(choices != nullptr ? stack({choices, out}, choices) : out, nullptr,
+                    [=, run = known.path, title = known.title] {
+                        const bool is_whole = extent == nullptr || extent->current() == 0;
+                        retitle(*dialog, "Archive " + (is_whole ? title : picker->name_ticked()));
+                        const std::vector<std::string> paths =
+                            is_whole ? std::vector{run} : picker->require_ticked();
+                        out->suggest(archive_beside(run, is_whole ? "" : detail_of(paths)));
+                        return request::Pack{paths, out->path()};
+                    });
+    dialog->set_small(picker == nullptr || saves.empty());
     return dialog;
 }
 
 PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, "Extract", "Extract", parent);
+    auto* dialog = new PlanDialog(session, qformat("Extract %1", session.item()->title), "Extract", parent);
     const LocationInfo location = session.location_of(session.item()->path);
     const std::string& archive = location.archive;
     std::vector<std::string> paths = {archive};
@@ -109,17 +112,19 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     const std::string beside =
         location.is_remote ? join_path(path_from(QDir::homePath()), base_name(archive)) : archive;
     out->suggest(beside.substr(0, beside.size() - kArchiveExtension.size()) + "-extracted");
-    dialog->present(out, nullptr, [=] {
-        return request::Unpack{paths.at(static_cast<std::size_t>(what->currentIndex())), out->path()};
+    dialog->present(out, nullptr, [=, &session] {
+        const std::string& chosen = paths.at(static_cast<std::size_t>(what->currentIndex()));
+        retitle(*dialog, "Extract " + name_with_run(session, chosen));
+        return request::Unpack{chosen, out->path()};
     });
     return dialog;
 }
 
-ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
+ArchiveFirst::ArchiveFirst(const std::string& run, PlanDialog* dialog)
     : wanted_(check_box("Archive first", "Nothing is deleted until the archive is on disk and verified")),
       field_(new PathField(caption("as"), "Archive file", dialog)) {
-    field_->suggest(archive_beside(session.item()->path,
-                                   QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss").toStdString()));
+    field_->suggest(
+        archive_beside(run, QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss").toStdString()));
     stack({strip({wanted_, kStretch}, 4, 2), field_}, nullptr, this);
     field_->hide();
     connect(wanted_, &QCheckBox::toggled, field_, &QWidget::setVisible);

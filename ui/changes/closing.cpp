@@ -45,12 +45,25 @@ void ask_to_discard(Session& session, const std::vector<Draft>& drafts, const QS
 }  // namespace
 
 void close_item(Session& session, const std::string& item, QWidget* parent) {
-    const auto close = [&session, item] {
-        if (const OpenItem* listed = session.find_item(item)) {
-            session.close(*listed);
+    close_items(session, {item}, parent);
+}
+
+void close_items(Session& session, const std::vector<std::string>& items, QWidget* parent) {
+    const auto close = [&session, items] {
+        // The shown one goes last, or the session would start to show one of the others.
+        const std::string shown = session.item() != nullptr ? session.item()->path : "";
+        std::vector<std::string> in_order = items;
+        std::ranges::stable_partition(in_order, [&shown](const std::string& item) { return item != shown; });
+        for (const std::string& item : in_order) {
+            if (const OpenItem* listed = session.find_item(item)) {
+                session.close(*listed);
+            }
         }
     };
-    const std::vector<Draft> drafts = session.changes().drafts_in(item);
+    std::vector<Draft> drafts;
+    for (const std::string& item : items) {
+        std::ranges::move(session.changes().drafts_in(item), std::back_inserter(drafts));
+    }
     drafts.empty() ? close() : ask_to_discard(session, drafts, "close", parent, close);
 }
 

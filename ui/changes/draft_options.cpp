@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/tensor/float_rounding.h"
+#include "ui/session/known_run.h"
 #include "ui/style/text.h"
 #include "ui/widgets/save_chooser.h"
 
@@ -190,32 +191,39 @@ void DraftOptions::add_average(OptionRows& rows, bool is_offered) {
     QPushButton* button = named("Average with", side_button({}));
     button->setObjectName("dropdown");
     button->setMenu(new QMenu(button));
-    const auto retitle = [this, button] {
+    const auto show_count = [this, button] {
         button->setText(draft_->averaged.empty()
                             ? "No other save"
                             : qformat("Mean of %1", count_of(draft_->averaged.size() + 1, "save")));
     };
     const std::span<const Save> saves =
         session_->run() != nullptr ? session_->run()->saves : std::span<const Save>();
+    std::vector<std::pair<CheckpointName, QString>> offered;
     for (const Save& save : saves | std::views::reverse) {
-        if (save.state != SaveState::Complete || save.path == draft_->base.path) {
-            continue;
+        if (save.state == SaveState::Complete && save.path != draft_->base.path) {
+            offered.emplace_back(CheckpointName{save.path, save.name}, qstr(save.name));
         }
-        QAction* action = button->menu()->addAction(without_mnemonics(qstr(save.name)));
+    }
+    for (const CheckpointName& other : draft_->averaged) {
+        if (std::ranges::count(saves, other.path, &Save::path) == 0) {
+            offered.emplace_back(other, name_with_run(*session_, other.path));
+        }
+    }
+    for (const auto& [save, title] : offered) {
+        QAction* action = button->menu()->addAction(without_mnemonics(title));
         action->setCheckable(true);
         action->setChecked(std::ranges::count(draft_->averaged, save.path, &CheckpointName::path) > 0);
-        connect(action, &QAction::toggled, this,
-                [this, retitle, other = CheckpointName{save.path, save.name}](bool is_on) {
-                    std::erase_if(draft_->averaged,
-                                  [&other](const CheckpointName& each) { return each.path == other.path; });
-                    if (is_on) {
-                        draft_->averaged.push_back(other);
-                    }
-                    retitle();
-                    Q_EMIT changed();
-                });
+        connect(action, &QAction::toggled, this, [this, show_count, other = save](bool is_on) {
+            std::erase_if(draft_->averaged,
+                          [&other](const CheckpointName& each) { return each.path == other.path; });
+            if (is_on) {
+                draft_->averaged.push_back(other);
+            }
+            show_count();
+            Q_EMIT changed();
+        });
     }
-    retitle();
+    show_count();
     rows.add_row(
         {.title = "Average with",
          .topic = "averaging",

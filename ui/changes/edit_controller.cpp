@@ -17,9 +17,18 @@ EditController::EditController(Session& session, QWidget* window)
     connect(changes, &Changes::writing_wanted, this,
             [this](const Draft& draft) { review_draft(*session_, draft, window_); });
     connect(changes, &Changes::removal_wanted, this,
-            [this](const std::string& path) { review_removal(*session_, path, window_); });
+            [this](const std::string& run, const std::vector<std::string>& saves) {
+                if (const std::optional<KnownRun> known = KnownRun::at(*session_, run);
+                    known && known->run != nullptr) {
+                    review_removal(*session_, *known, saves, window_);
+                }
+            });
     connect(changes, &Changes::archiving_wanted, this,
-            [this](const std::string& path) { review_archiving(*session_, path, window_); });
+            [this](const std::string& run, const std::vector<std::string>& saves) {
+                if (const std::optional<KnownRun> known = KnownRun::at(*session_, run)) {
+                    review_archiving(*session_, *known, saves, window_);
+                }
+            });
     connect(changes, &Changes::extraction_wanted, this,
             [this](const std::string& path) { review_extraction(*session_, path, window_); });
     connect(changes, &Changes::resume_wanted, this,
@@ -27,12 +36,14 @@ EditController::EditController(Session& session, QWidget* window)
     connect(changes, &Changes::pin_wanted, this,
             [this](const std::string& path, bool on) { review_pin(*session_, path, on, window_); });
     connect(changes, &Changes::undo_wanted, this, [this](const std::vector<ChangeName>& names) {
-        review_undo(*session_, names.front().folder, names.front().number, window_);
+        if (names.size() == 1) {
+            review_undo(*session_, names.front().folder, names.front().number, window_);
+        }
     });
     connect(changes, &Changes::save_pass_wanted, this,
             [this](const std::string& graph) { review_save_pass(*session_, graph, window_); });
     connect(changes, &Changes::draft_changed, this, &EditController::refresh);
-    connect(changes, &Changes::highlight_changed, this, &EditController::refresh);
+    connect(&changes->highlight(), &Highlight::changed, this, &EditController::refresh);
     connect(changes, &Changes::trash_changed, this, &EditController::refresh);
     connect(&session, &Session::items_changed, this, &EditController::refresh);
     refresh();
@@ -43,6 +54,15 @@ QAction* EditController::add_action(QMenu& menu, const QString& title, const QKe
     QAction* added = menu.addAction(title, keys, this, action);
     added->setEnabled(applies());
     actions_.emplace_back(added, std::move(applies));
+    return added;
+}
+
+QAction* EditController::add_action(QMenu& menu, const QString& title, const Offer& offer) {
+    QAction* added = menu.addAction(
+        title, this, [this, offer] { offer(HighlightActions(*session_, window_)).perform_if_enabled(); });
+    offer(HighlightActions(*session_, window_)).describe(*added);
+    menu.setToolTipsVisible(true);
+    highlight_actions_.emplace_back(added, offer);
     return added;
 }
 
@@ -64,9 +84,17 @@ void EditController::fill_file_menu(QMenu& menu, QToolBar& tools) {
     restore->setToolTip("Take the selected variable, and any others, from another save");
 
     Changes* changes = &session_->changes();
-    add_action(
-        menu, "Arc&hive…", {}, [this] { return session_->can_change(); },
-        [changes] { Q_EMIT changes->archiving_wanted({}); });
+    add_action(menu, "Arc&hive…", [this, changes](const HighlightActions& highlighted) {
+        HighlightAction action = highlighted.archive();
+        // The open save is always highlighted, so that alone is no choice. The dialog offers it too.
+        if (highlighted.is_only_the_shown_save() && session_->can_change()) {
+            action.refusal.clear();
+            action.perform = [changes, run = session_->item()->path] {
+                Q_EMIT changes->archiving_wanted(run, {});
+            };
+        }
+        return action;
+    });
     const auto is_in_archive = [this] {
         return session_->item() != nullptr && session_->location_of(session_->item()->path).is_archived();
     };
@@ -88,27 +116,14 @@ void EditController::fill_edit_menu(QMenu& menu) {
 
 void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
     Changes* changes = &session_->changes();
-    const auto has_save = [this, changes] {
-        return session_->can_change() && session_->save_or_increment() != nullptr &&
-               changes->is_save_highlighted();
-    };
-    const auto can_pin = [this] { return session_->can_change() && session_->save() != nullptr; };
-    const auto can_unpin = [this, can_pin] { return can_pin() && session_->save()->is_pinned; };
-    add_action(menu, "Resume from &this save…", {}, has_save,
-               [this, changes] { Q_EMIT changes->resume_wanted(session_->save_or_increment()->path); });
-    add_action(menu, "P&in…", {}, can_pin,
-               [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
-    add_action(menu, "Unpin…", {}, can_unpin,
-               [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, false); });
-    // Del is not a real shortcut here: each list handles the key for its own row.
-    QAction* remove = add_action(menu, "&Delete…\tDel", {}, has_save, [this, changes] {
-        Q_EMIT changes->removal_wanted(session_->save_or_increment()->path);
-    });
+    add_action(menu, "Roll &back to this save…", &HighlightActions::roll_back);
+    add_action(menu, "P&in…", [](const HighlightActions& highlighted) { return highlighted.pin(true); });
+    add_action(menu, "Unpin…", [](const HighlightActions& highlighted) { return highlighted.pin(false); });
+    // Del is not a real shortcut here: each list handles the key for its own rows.
+    QAction* remove = add_action(menu, "&Delete…\tDel", &HighlightActions::remove);
     remove->setIcon(icon("delete"));
     remove->setIconText("Delete…");
-    add_action(
-        menu, "Prun&e…", {}, [this] { return session_->can_change() && session_->run() != nullptr; },
-        [this] { review_pruning(*session_, window_); });
+    add_action(menu, "Prun&e…", &HighlightActions::prune);
     add_action(
         menu, "&Undo the last change…", {},
         [this, changes] {
@@ -140,6 +155,10 @@ void EditController::refresh() {
     trash_status_->setVisible(session_->item() != nullptr && changes.trash().has_value());
     for (const auto& [action, applies] : actions_) {
         action->setEnabled(applies());
+    }
+    const HighlightActions highlighted(*session_, window_);
+    for (const auto& [action, offer] : highlight_actions_) {
+        offer(highlighted).describe(*action);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <QToolBar>
 
 #include "ui/changes/plan_dialog.h"
+#include "ui/runs/highlight_actions.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
@@ -26,6 +27,9 @@ private:
     /// The action is enabled while `applies` returns true.
     QAction* add_action(QMenu& menu, const QString& title, const QKeySequence& keys,
                         std::function<bool()> applies, const std::function<void()>& action);
+    using Offer = std::function<HighlightAction(const HighlightActions&)>;
+    /// For an action that takes what is highlighted.
+    QAction* add_action(QMenu& menu, const QString& title, const Offer& offer);
     void save_as();
     void refresh();
 
@@ -34,6 +38,7 @@ private:
     QPushButton* draft_status_ = named("Draft", side_button({}, true));
     QPushButton* trash_status_ = named("Trash", side_button({}, true));
     std::vector<std::pair<QAction*, std::function<bool()>>> actions_;
+    std::vector<std::pair<QAction*, Offer>> highlight_actions_;
 };
 
 }  // namespace ckptscope::ui

@@ -4,12 +4,11 @@
 #include "ui/changes/dialogs.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
-#include "ui/session/scan_results.h"
+#include "ui/session/run_status.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/disclosure.h"
-#include "ui/widgets/save_list.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -81,16 +80,19 @@ private:
     std::vector<std::string> metrics_;
 };
 
-PlanDialog* deletion_dialog(Session& session, const QString& title, QWidget* parent) {
+PlanDialog* deletion_dialog(Session& session, const KnownRun& known, const QString& title, QWidget* parent) {
     auto* dialog = new PlanDialog(session, title, "Move to trash", parent);
-    dialog->set_describer([&session, run = *session.run()](const Preview& preview) {
+    dialog->set_describer([&session, path = known.path, run = *known.run](const Preview& preview) {
         const PlanSummary& plan = preview.plans.front();
         const Save* resumed = run.find(plan.resumed_after.value_or(""));
         QString name = qstr(plan.resumed_after.value_or(""));
         if (resumed != nullptr) {
-            const QString text = title_of_save(session, {resumed->path, resumed->name}).text;
-            name = text == name ? name : text.left(1).toLower() + text.mid(1);
-            const SaveStatus status = SaveStatus::of(*resumed, session.scans().diagnosis().get());
+            if (std::ranges::count(run.saves, resumed->label, &Save::label) == 1 &&
+                parse_number<std::uint64_t>(resumed->label)) {
+                name = save_in_words(run, *resumed);
+            }
+            const SaveStatus status =
+                SaveStatus::of(*resumed, KnownRun::at(session, path).value_or(KnownRun()).diagnosis.get());
             if (status.tone == Tone::Warning || status.tone == Tone::NotFinite) {
                 name += qformat(", which is not healthy (%1)", status.word);
             }
@@ -111,16 +113,29 @@ std::vector<Cell> change_row(const PastChange& change) {
 
 }  // namespace
 
-PlanDialog* review_removal(Session& session, const std::string& path, QWidget* parent) {
-    PlanDialog* dialog = deletion_dialog(session, "Delete saves", parent);
-    dialog->set_summary(qformat("Tick the saves to delete from “%1”.", session.item()->title));
-    auto* picker = new SavePicker(session, SavePicker::Purpose::Delete, path, "Saves to delete", dialog);
-    auto* archive = new ArchiveFirst(session, dialog);
+void retitle(PlanDialog& dialog, const QString& title) {
+    for (QLabel* label : dialog.findChildren<QLabel*>()) {
+        if (label->text() == dialog.windowTitle()) {
+            label->setText(title);
+        }
+    }
+    dialog.setWindowTitle(title);
+    dialog.setAccessibleName(title);
+}
+
+PlanDialog* review_removal(Session& session, const KnownRun& known, const std::vector<std::string>& saves,
+                           QWidget* parent) {
+    PlanDialog* dialog = deletion_dialog(session, known, "Delete " + known.name_saves(saves), parent);
+    dialog->set_summary("Only the ticked saves are deleted. To tick several, select them and press Space.");
+    auto* picker =
+        new SavePicker(session, known, SavePicker::Purpose::Delete, saves, "Saves to delete", dialog);
+    auto* archive = new ArchiveFirst(known.path, dialog);
     Segments* permanence = permanence_for(dialog);
     dialog->present(stack({picker, strip({heading("Delete"), permanence, kStretch}, 10, 2),
                            new Disclosure("Advanced", "Archive the saves first", archive)},
                           picker),
                     nullptr, [=] {
+                        retitle(*dialog, "Delete " + picker->name_ticked());
                         return request::Remove{
                             picker->require_ticked(),
                             {.is_permanent = permanence->current() == 1, .force = dialog->is_forced()},
@@ -130,12 +145,13 @@ PlanDialog* review_removal(Session& session, const std::string& path, QWidget* p
 }
 
 PlanDialog* review_pruning(Session& session, QWidget* parent) {
-    PlanDialog* dialog = deletion_dialog(session, "Prune the run", parent);
-    dialog->set_summary(qformat("Delete the saves of “%1” that no rule keeps.", session.item()->title));
+    const KnownRun known = KnownRun::at(session, session.item()->path).value();
+    PlanDialog* dialog = deletion_dialog(session, known, "Prune " + known.title, parent);
+    dialog->set_summary("Delete the saves that no rule keeps.");
     auto* rules = new RulesPane(session, dialog);
     Segments* permanence = permanence_for(dialog);
-    auto* verdicts = new SavePicker(session, SavePicker::Purpose::Prune, {}, "Verdicts", dialog);
-    auto* archive = new ArchiveFirst(session, dialog);
+    auto* verdicts = new SavePicker(session, known, SavePicker::Purpose::Prune, {}, "Verdicts", dialog);
+    auto* archive = new ArchiveFirst(known.path, dialog);
     auto* advanced =
         new Disclosure("Advanced", "Keep saves at intervals or by age, and archive the rest first",
                        stack({rules->rarer_rules(), archive}, nullptr));
@@ -150,15 +166,32 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     return dialog;
 }
 
+QString roll_back_summary(const Run& run) {
+    const QString effect =
+        run.resuming == Resuming::ByName
+            ? "Makes this whole save the newest, for you to load at the next start of training."
+            : "Makes the next start of training load this whole save.";
+    return effect + " It does not touch a job that is running.";
+}
+
 PlanDialog* review_resume(Session& session, const std::string& path, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, "Resume from this save", "Resume from it", parent);
+    const std::optional<KnownRun> known = KnownRun::holding(session, path);
+    const bool is_repair = known && known->path == path;
+    auto* dialog =
+        new PlanDialog(session, (is_repair ? "Repair " : "Roll back to ") + name_with_run(session, path),
+                       is_repair ? "Repair" : "Roll back", parent);
+    if (is_repair) {
+        dialog->set_summary("Makes the next start of training find a save of this run.");
+    } else if (known && known->run != nullptr) {
+        dialog->set_summary(roll_back_summary(*known->run));
+    }
     dialog->present(nullptr, nullptr, [=] { return request::ResumeFrom{path, dialog->is_forced()}; });
     return dialog;
 }
 
 PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidget* parent) {
-    auto* dialog =
-        new PlanDialog(session, on ? "Pin this save" : "Unpin this save", on ? "Pin" : "Unpin", parent);
+    auto* dialog = new PlanDialog(session, (on ? "Pin " : "Unpin ") + name_with_run(session, path),
+                                  on ? "Pin" : "Unpin", parent);
     QCheckBox* copy = on ? check_box("Also keep a copy that the trainer will not delete") : nullptr;
     if (on) {
         QObject::connect(copy, &QCheckBox::toggled, dialog, &PlanDialog::replan);
@@ -171,14 +204,16 @@ PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidg
 
 PlanDialog* review_undo(Session& session, const std::string& folder, std::optional<std::uint64_t> change,
                         QWidget* parent) {
-    auto* dialog = new PlanDialog(session, "Undo a change", "Undo it", parent);
+    auto* dialog =
+        new PlanDialog(session, "Undo a change to " + name_with_run(session, folder), "Undo it", parent);
     dialog->present(nullptr, nullptr,
                     [=] { return request::Undo{folder, {.change = change, .force = dialog->is_forced()}}; });
     return dialog;
 }
 
 PlanDialog* review_trash(Session& session, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, "Trash", "Empty the trash", parent);
+    auto* dialog = new PlanDialog(session, "Trash of " + name_with_run(session, session.item()->path),
+                                  "Empty the trash", parent);
     Trash trash = session.changes().trash().value_or(Trash{.folder = session.item()->path});
     std::ranges::reverse(trash.changes);
     auto* table = new RowsTable(session, "Changes",

@@ -1,4 +1,5 @@
 #include "core/base/path.h"
+#include "ui/changes/dialogs.h"
 #include "ui/changes/write_dialog.h"
 #include "ui/style/text.h"
 #include "ui/widgets/save_chooser.h"
@@ -14,6 +15,7 @@ protected:
     void show_preview(const Preview& preview) override;
 
 private:
+    void follow_draft();
     void add_merging_into_a_base(OptionRows& rows);
     void merge_into(const CheckpointName& model);
     std::string merged_path() const;
@@ -38,9 +40,35 @@ SaveAsDialog::SaveAsDialog(Session& session, Draft first, QWidget* parent)
     destination().add_run_options(*advanced);
 
     set_describer([this](const Preview& preview) { return describe(preview); });
-    set_summary(qformat("Write a copy of %1, with the edits in its draft.", save_in_a_sentence(opened_)));
+    connect(&options(), &DraftOptions::changed, this, &SaveAsDialog::follow_draft);
+    follow_draft();
     setMinimumWidth(px(820));  // For the path.
     present_with(nullptr, nullptr, usual, {advanced});
+}
+
+void SaveAsDialog::follow_draft() {
+    if (draft().base.path != opened_.path) {
+        return;
+    }
+    if (draft().averaged.empty()) {
+        retitle(*this, qformat("Save %1 as", name_with_run(session(), opened_.path)));
+        set_summary(qformat("Write a copy of %1, with the edits in its draft.", save_in_a_sentence(opened_)));
+        return;
+    }
+    std::vector<std::string> paths = {opened_.path};
+    std::ranges::transform(draft().averaged, std::back_inserter(paths), &CheckpointName::path);
+    const std::optional<KnownRun> known = KnownRun::holding(session(), opened_.path);
+    const std::vector<const Save*> own = known ? known->all_saves() : std::vector<const Save*>();
+    const bool is_of_one_run = known && std::ranges::all_of(paths, [&own](const std::string& path) {
+                                   return std::ranges::count(own, path, &Save::path) > 0;
+                               });
+    retitle(*this, is_of_one_run
+                       ? "Average " + known->name_saves(paths)
+                       : qformat("Average %1 with %2", name_with_run(session(), opened_.path),
+                                 paths.size() == 2 ? name_with_run(session(), paths[1])
+                                                   : qstr(count_of(paths.size() - 1, "other save"))));
+    set_summary(
+        qformat("Write a copy of %1, with the mean of these saves' weights.", save_in_a_sentence(opened_)));
 }
 
 void SaveAsDialog::add_merging_into_a_base(OptionRows& rows) {

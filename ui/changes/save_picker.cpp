@@ -1,8 +1,5 @@
 #include "ui/changes/save_picker.h"
 
-#include "ui/session/scan_results.h"
-#include "ui/session/session.h"
-
 namespace ckptscope::ui {
 
 namespace {
@@ -20,14 +17,15 @@ std::vector<Column> picker_columns(SavePicker::Purpose purpose) {
 
 }  // namespace
 
-SavePicker::SavePicker(Session& session, Purpose purpose, const std::string& path, const QString& name,
-                       PlanDialog* dialog)
-    : session_(&session),
+SavePicker::SavePicker(Session& session, const KnownRun& known, Purpose purpose,
+                       const std::vector<std::string>& ticked, const QString& name, PlanDialog* dialog)
+    : run_(*known.run),
+      run_title_(known.title),
       purpose_(purpose),
-      ticked_{path},
+      ticked_(ticked.begin(), ticked.end()),
       table_(new RowsTable(session, name, picker_columns(purpose))) {
     constexpr std::size_t kMostWithoutSearch = 12;
-    list_lines();
+    list_lines(known.diagnosis.get());
     QWidget* search_row = strip({search_}, 6, 6);
     stack({search_row, table_, rule()}, table_, this);
     search_row->setVisible(lines_.size() > kMostWithoutSearch);
@@ -37,41 +35,48 @@ SavePicker::SavePicker(Session& session, Purpose purpose, const std::string& pat
     if (purpose == Purpose::Prune) {
         table_->wrap_sentences();
     }
+    table_->allow_multiple_selection();
     show_matching();
-    table_->select_row(std::ranges::find(lines_, path, [](const Line& line) { return line.save.path; }) -
-                       lines_.begin());
+    table_->select_row(
+        std::ranges::find_if(lines_, [this](const Line& line) { return ticked_.contains(line.save->path); }) -
+        lines_.begin());
     connect(search_, &QLineEdit::textChanged, this, &SavePicker::show_matching);
     connect(dialog, &PlanDialog::previewed, this, &SavePicker::take_verdicts);
-    connect(table_, &TableView::tick_toggled, dialog, [this, dialog](const QModelIndex& index) {
-        if (const std::string& toggled = shown_.at(static_cast<std::size_t>(index.row()))->save.path;
-            ticked_.erase(toggled) == 0) {
-            ticked_.insert(toggled);
+    connect(table_, &TableView::ticks_wanted, dialog, [this, dialog](const QModelIndexList& rows, bool on) {
+        for (const QModelIndex& row : rows) {
+            const std::string& path = shown_.at(static_cast<std::size_t>(row.row()))->save->path;
+            if (on) {
+                ticked_.insert(path);
+            } else {
+                ticked_.erase(path);
+            }
         }
         dialog->replan();
     });
 }
 
-void SavePicker::list_lines() {
-    const Run* run = session_->run();
-    if (run == nullptr) {
-        return;
-    }
-    resumed_ = run->resume;
-    const std::shared_ptr<const Diagnosis> diagnosis = session_->scans().diagnosis();
-    std::ranges::transform(run->with_increments(), std::back_inserter(lines_), [&](const Save* save) {
-        return Line{*save, SaveStatus::of(*save, diagnosis.get())};
+void SavePicker::list_lines(const Diagnosis* diagnosis) {
+    std::ranges::transform(run_.with_increments(), std::back_inserter(lines_), [diagnosis](const Save* save) {
+        return Line{save, SaveStatus::of(*save, diagnosis)};
     });
-    for (const ShelvedSave& save : run->shelved) {
-        if (save.shelf == ShelvedSave::Shelf::SetAside && purpose_ != Purpose::Prune) {
-            lines_.push_back({Save(save), {.word = qstr(name_of(save.shelf)), .icon = Icon::Ring}});
+    for (const ShelvedSave& save : run_.shelved) {
+        // No save may be ticked without a line.
+        const bool is_listed = save.shelf == ShelvedSave::Shelf::SetAside || ticked_.contains(save.path);
+        if (is_listed && purpose_ != Purpose::Prune) {
+            lines_.push_back({&save, {.word = qstr(name_of(save.shelf)), .icon = Icon::Ring}});
         }
     }
+}
+
+QString SavePicker::name_ticked() const {
+    return KnownRun{.title = run_title_, .run = &run_}.name_saves(
+        std::vector(ticked_.begin(), ticked_.end()));
 }
 
 void SavePicker::show_matching() {
     shown_.clear();
     for (const Line& line : lines_) {
-        if ((qstr(line.save.name) + " " + line.status.word)
+        if ((qstr(line.save->name) + " " + line.status.word)
                 .contains(search_->text().trimmed(), Qt::CaseInsensitive)) {
             shown_.push_back(&line);
         }
@@ -98,8 +103,9 @@ void SavePicker::take_verdicts(const Preview& preview) {
 std::optional<Verdict> SavePicker::verdict_on(const Save& save) const {
     const auto planned = verdicts_.find(save.name);
     if (purpose_ == Purpose::Delete && ticked_.contains(save.path)) {
-        return Verdict{.stays = false,
-                       .reason = save.name == resumed_ ? "ticked; training resumes from it now" : "ticked"};
+        return Verdict{
+            .stays = false,
+            .reason = save.name == run_.resume ? "ticked; training resumes from it now" : "ticked"};
     }
     if (planned != verdicts_.end() && (purpose_ == Purpose::Prune || save.is_increment())) {
         return planned->second;
@@ -107,23 +113,24 @@ std::optional<Verdict> SavePicker::verdict_on(const Save& save) const {
     if (purpose_ == Purpose::Prune) {
         return verdicts_.empty() ? std::nullopt : std::optional(Verdict());
     }
-    return Verdict{.reason = save.name == resumed_ ? "training resumes from it" : save.keep_reason};
+    return Verdict{.reason = save.name == run_.resume ? "training resumes from it" : save.keep_reason};
 }
 
 std::vector<Cell> SavePicker::cells_of(const Line& line) const {
     std::vector<Cell> cells = {
-        {.text = qstr(line.save.name),
-         .tick = purpose_ != Purpose::Prune ? std::optional(ticked_.contains(line.save.path)) : std::nullopt},
+        {.text = qstr(line.save->name),
+         .tick =
+             purpose_ != Purpose::Prune ? std::optional(ticked_.contains(line.save->path)) : std::nullopt},
         {.text = line.status.word,
          .tone = line.status.tone,
          .icon = line.status.icon,
          .exact = line.status.reason},
-        Cell::of_bytes(line.save.bytes)};
+        Cell::of_bytes(line.save->bytes)};
     if (purpose_ == Purpose::Archive) {
         return cells;
     }
     cells.insert(cells.begin() + 1, 2, Cell());
-    if (const std::optional<Verdict> verdict = verdict_on(line.save)) {
+    if (const std::optional<Verdict> verdict = verdict_on(*line.save)) {
         cells[1] = verdict->stays
                        ? Cell{.text = "Stays", .tone = Tone::Muted, .icon = Icon::Check}
                        : Cell{.text = "Goes", .tone = Tone::Warning, .strong = true, .icon = Icon::Ring};

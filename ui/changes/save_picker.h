@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ui/changes/plan_dialog.h"
+#include "ui/session/known_run.h"
 #include "ui/session/save_status.h"
 #include "ui/widgets/table_view.h"
 
@@ -21,26 +22,30 @@ public:
         Prune,
     };
 
-    /// It starts with the save at `path` ticked.
-    SavePicker(Session& session, Purpose purpose, const std::string& path, const QString& name,
-               PlanDialog* dialog);
+    /// It starts with the saves at these paths ticked.
+    SavePicker(Session& session, const KnownRun& known, Purpose purpose,
+               const std::vector<std::string>& ticked, const QString& name, PlanDialog* dialog);
 
+    /// For the dialog's title: "steps 10 and 20 of bert".
+    QString name_ticked() const;
     /// Returns the ticked paths. Throws if there are none.
     std::vector<std::string> require_ticked() const;
 
 private:
     struct Line {
-        Save save;
+        const Save* save;
         SaveStatus status;
     };
 
-    void list_lines();
+    void list_lines(const Diagnosis* diagnosis);
     void show_matching();
     void take_verdicts(const Preview& preview);
     std::optional<Verdict> verdict_on(const Save& save) const;
     std::vector<Cell> cells_of(const Line& line) const;
 
-    Session* session_;
+    /// A copy, because the session's run changes while a trainer writes to it.
+    Run run_;
+    QString run_title_;
     Purpose purpose_;
     std::set<std::string> ticked_;
     std::vector<Line> lines_;
@@ -48,7 +53,6 @@ private:
     std::vector<const Line*> shown_;
     /// By the save's name.
     std::map<std::string, Verdict> verdicts_;
-    std::optional<std::string> resumed_;
     TextField* search_ = new TextField("Search saves", "Search by name or state");
     RowsTable* table_;
 };

@@ -1,11 +1,14 @@
 #include "ui/history/saves_table.h"
 
+#include <QScopedValueRollback>
 #include <QScrollBar>
 
 #include <algorithm>
 #include <cmath>
 
 #include "ui/history/curve.h"
+#include "ui/runs/highlight_actions.h"
+#include "ui/runs/row_selection.h"
 #include "ui/session/changes.h"
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
@@ -92,51 +95,67 @@ SavesTable::SavesTable(Session& session)
                  {.title = "Time", .width = 150, .least_table_width = 950},
                  {.title = "State", .width = 108},
                  {.title = "Remark", .kind = Column::Kind::Sentence}}) {
-    connect(this, &RowsTable::row_chosen, this, [&session](std::size_t row) {
-        const std::vector<const Save*> saves = session.run()->with_increments();
-        if (row < saves.size()) {
-            session.show(*session.item(), saves[row]->name);
-        }
-    });
-    connect(this, &TableView::deletion_wanted, this, [&session](const QModelIndex& row) {
-        std::vector<const Save*> saves = session.run()->with_increments();
-        std::ranges::transform(session.run()->shelved, std::back_inserter(saves),
-                               [](const ShelvedSave& save) {
-                                   return save.shelf == ShelvedSave::Shelf::SetAside ? &save : nullptr;
-                               });
-        if (const Save* save = saves.at(static_cast<std::size_t>(row.row()));
-            save != nullptr && session.can_change()) {
-            Q_EMIT session.changes().removal_wanted(save->path);
+    allow_multiple_selection();
+    connect(this, &TableView::selected_rows_changed, this, &SavesTable::take_selection);
+    connect(&session.changes().highlight(), &Highlight::changed, this, &SavesTable::follow_highlight);
+    connect(this, &TableView::deletion_wanted, this, [this, &session] {
+        if (!selected_rows().isEmpty()) {
+            HighlightActions(session, window()).remove().perform_if_enabled();
         }
     });
     connect(this, &TableView::filling_menu, this, &SavesTable::fill_menu);
 }
 
+void SavesTable::take_selection() {
+    if (is_syncing_ || session().run() == nullptr) {
+        return;
+    }
+    const QScopedValueRollback syncing(is_syncing_, true);
+    const KnownRun known = KnownRun::of(session(), *session().item());
+    const std::vector<std::size_t> rows = selected_row_numbers();
+    Highlight::Paths paths;
+    for (const std::size_t row : rows) {
+        paths.saves[known.path].insert(paths_.at(row));
+    }
+    Highlight& highlight = session().changes().highlight();
+    highlight.set(std::move(paths));
+    const std::vector<const Save*> saves = known.run->with_increments();
+    if (rows.size() == 1 && rows[0] < saves.size() &&
+        (saves[rows[0]] != session().save_or_increment() || session().is_opening())) {
+        highlight.show(known, saves[rows[0]]);
+    }
+}
+
+void SavesTable::follow_highlight() {
+    if (is_syncing_ || session().item() == nullptr) {
+        return;
+    }
+    const QScopedValueRollback syncing(is_syncing_, true);
+    const auto& by_run = session().changes().highlight().paths().saves;
+    const auto own = by_run.find(session().item()->path);
+    const QItemSelection selection = selection_where(
+        *model(), [&](std::size_t row) { return own != by_run.end() && own->second.contains(paths_[row]); });
+    if (!selection.isEmpty() && !selection.contains(currentIndex())) {
+        select_only(selection.front().topLeft());
+    }
+    selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect);
+}
+
 void SavesTable::fill_menu(QMenu* menu) {
-    if (!currentIndex().isValid()) {
+    if (selected_rows().isEmpty()) {
         return;
     }
     const Run& run = *session().run();
-    Changes* changes = &session().changes();
-    const auto index = static_cast<std::size_t>(currentIndex().row());
-    const std::vector<const Save*> saves = run.with_increments();
-    if (index < saves.size()) {
-        add_save_actions(*menu, session(), *saves[index]);
-        return;
+    const auto shelved = std::ranges::find(run.shelved, paths_.at(selected_row_numbers()[0]), &Save::path);
+    if (selected_rows().size() == 1 && shelved != run.shelved.end()) {
+        menu->addAction("&Open", this, [this, path = shelved->path] { session().open(path); });
+        if (shelved->shelf == ShelvedSave::Shelf::SetAside && session().can_change()) {
+            menu->addAction("&Put back…", this, [this, change = ChangeName{run.folder, shelved->change}] {
+                Q_EMIT session().changes().undo_wanted({change});
+            });
+        }
     }
-    const ShelvedSave save = run.shelved.at(index - saves.size());
-    menu->addAction("&Open", this, [this, save] { session().open(save.path); });
-    if (!session().can_change()) {
-        return;
-    }
-    if (save.shelf == ShelvedSave::Shelf::SetAside) {
-        menu->addAction("&Put back…", this, [changes, save, folder = run.folder] {
-            Q_EMIT changes->undo_wanted({{folder, save.change}});
-        });
-        menu->addAction("&Delete…", this, [changes, save] { Q_EMIT changes->removal_wanted(save.path); });
-    } else {
-        menu->addAction("&Unpin…", this, [changes, save] { Q_EMIT changes->pin_wanted(save.path, false); });
-    }
+    HighlightActions(session(), window()).fill_menu(*menu);
 }
 
 void SavesTable::refresh(const ScalarSeries* series) {
@@ -151,14 +170,18 @@ void SavesTable::refresh(const ScalarSeries* series) {
         set_title(1, capitalised(qstr(run->unit)));
         set_title(2, series != nullptr ? qstr(series->name) : QString());
     }
-    const int scrolled = verticalScrollBar()->value();
-    set_rows(std::move(rows));
-    doItemsLayout();
-    verticalScrollBar()->setValue(scrolled);
-    if (const Save* save = session().save_or_increment()) {
-        const std::vector<const Save*> saves = run->with_increments();
-        select_row(std::ranges::find(saves, save) - saves.begin());
+    {
+        const QScopedValueRollback syncing(is_syncing_, true);
+        paths_.clear();
+        if (run != nullptr) {
+            std::ranges::transform(KnownRun{.run = run}.all_saves(), std::back_inserter(paths_), &Save::path);
+        }
+        const int scrolled = verticalScrollBar()->value();
+        set_rows(std::move(rows));
+        doItemsLayout();
+        verticalScrollBar()->setValue(scrolled);
     }
+    follow_highlight();
 }
 
 }  // namespace ckptscope::ui

@@ -4,7 +4,8 @@
 
 namespace ckptscope::ui {
 
-/// The current run's saves, then those set aside and pinned copies. Selecting a save opens it.
+/// The current run's saves, then those set aside and pinned copies. Its selection is the session's
+/// highlight, and selecting a single save opens it.
 class SavesTable : public RowsTable {
 public:
     explicit SavesTable(Session& session);
@@ -13,7 +14,13 @@ public:
     void refresh(const ScalarSeries* series);
 
 private:
+    void take_selection();
+    void follow_highlight();
     void fill_menu(QMenu* menu);
+
+    /// The path of each row's save.
+    std::vector<std::string> paths_;
+    bool is_syncing_ = false;
 };
 
 }  // namespace ckptscope::ui

@@ -1,264 +1,247 @@
 #include "ui/runs/runs_list.h"
 
-#include <QContextMenuEvent>
-#include <QMenu>
+#include <QAccessible>
+#include <QPaintEvent>
 #include <QScopedValueRollback>
 #include <QScrollBar>
+#include <QShortcut>
 
 #include <algorithm>
 
-#include "ui/changes/closing.h"
+#include "ui/runs/action_strip.h"
+#include "ui/runs/row_painting.h"
+#include "ui/runs/row_selection.h"
 #include "ui/session/changes.h"
-#include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
-#include "ui/style/names.h"
-#include "ui/style/text.h"
 
 namespace ckptscope::ui {
-namespace {
 
-constexpr TextStyle kRunNoteStyle{.tone = Tone::Muted};
-
-QTreeWidgetItem* make_node(const QString& text, const QString& tooltip) {
-    auto* node = new QTreeWidgetItem({text});
-    node->setToolTip(0, plain_tooltip(tooltip));
-    node->setSizeHint(0, {px(100), px(26)});
-    return node;
-}
-
-QString resume_text(const Run& run, const Save* save, bool has_not_finite) {
-    if (save == nullptr) {
-        return run.newest_complete() != nullptr ? "No save resumes automatically" : "Nothing to resume from";
-    }
-    if (has_not_finite || !save->may_be_complete()) {
-        return qformat(has_not_finite ? "Resumes from %1, with NaN" : "Resuming from %1 would fail",
-                       save->label);
-    }
-    return qformat("Training resumes from %1", save->label);
-}
-
-}  // namespace
-
-RunsList::RunsList(Session& session) : session_(&session) {
+RunsList::RunsList(Session& session)
+    : session_(&session), highlight_(&session.changes().highlight()), rows_(new RunsModel(session, this)) {
     setAccessibleName("Runs");
     setObjectName("runs");
     setHeaderHidden(true);
     setFrameShape(QFrame::NoFrame);
     setUniformRowHeights(true);
-    setIndentation(px(28));
+    setRootIsDecorated(false);
+    setSelectionMode(ExtendedSelection);
+    setAutoScroll(false);
+    setVerticalScrollMode(ScrollPerItem);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    connect(this, &QTreeWidget::currentItemChanged, this, &RunsList::open_current);
-    connect(&session, &Session::items_changed, this, &RunsList::rebuild);
-    connect(&session, &Session::document_changed, this, [this] {
-        select_open_save();
-        scrollToItem(currentItem());
+    setModel(rows_);
+    connect(rows_, &RunsModel::modelAboutToBeReset, this, [this] { is_restoring_ = true; });
+    connect(rows_, &RunsModel::modelReset, this, &RunsList::restore_place);
+    connect(&session, &Session::items_changed, this, &RunsList::update_rows);
+    connect(&session, &Session::log_changed, this, &RunsList::update_rows);
+    connect(&session, &Session::listener_changed, this, &RunsList::update_rows);
+    connect(&session.scans(), &ScanResults::drift_changed, this, &RunsList::update_rows);
+    connect(&session, &Session::folders_changed, this, [this] {
+        for (const std::unique_ptr<OpenFolder>& folder : session_->folders()) {
+            connect(folder.get(), &OpenFolder::changed, this, &RunsList::update_rows, Qt::UniqueConnection);
+        }
+        update_rows();
     });
-    connect(&session.scans(), &ScanResults::drift_changed, this, &RunsList::label_saves);
+    connect(&session, &Session::document_changed, viewport(), qOverload<>(&QWidget::update));
+    connect(highlight_, &Highlight::changed, this, &RunsList::follow_highlight);
 }
 
-const OpenItem& RunsList::item_at(const QModelIndex& index) const {
-    return *session_->items().at(
-        static_cast<std::size_t>((index.parent().isValid() ? index.parent() : index).row()));
+void RunsList::update_rows() {
+    rows_->update();
+    Q_EMIT updated();
 }
 
-const Save* RunsList::save_at(const QModelIndex& index) const {
-    return index.parent().isValid() ? saves_.at(static_cast<std::size_t>(index.parent().row()))
-                                          .at(static_cast<std::size_t>(index.row()))
-                                    : nullptr;
-}
-
-void RunsList::rebuild() {
-    const QScopedValueRollback selecting(is_selecting_, true);
-    QStringList collapsed;
-    for (int row = 0; row < topLevelItemCount(); ++row) {
-        collapsed << (topLevelItem(row)->isExpanded() ? QString() : topLevelItem(row)->toolTip(0));
+void RunsList::set_filter(const QString& text) {
+    top_ = {};
+    verticalScrollBar()->setValue(0);
+    rows_->set_filter(text);
+    if (!rows_->is_filtered()) {
+        scrollTo(currentIndex());
     }
+}
+
+void RunsList::enter() {
+    setFocus();
+    if (cursor_row() >= 0 && !rows_->is_filtered()) {
+        return;
+    }
+    for (int row = 0; row < rows_->count(); ++row) {
+        if (rows_->at(row).is_selectable() && !rows_->at(row).is_expanded()) {
+            go_to(row, {});
+            return;
+        }
+    }
+}
+
+void RunsList::restore_place() {
     const int scrolled = verticalScrollBar()->value();
-    clear();
-    label_widths_.clear();
-    saves_.clear();
-    for (const std::unique_ptr<OpenItem>& item : session_->items()) {
-        QTreeWidgetItem* node = make_node(qstr(item->title), qstr(item->path));
-        int& widest = label_widths_.emplace_back(0);
-        for (const Save* each : saves_.emplace_back(item->saves())) {
-            const Save& save = *each;
-            node->addChild(make_node({}, {}));
-            widest = std::max(widest, text_width(qstr(save.label), {.type = Type::Name, .strong = true}));
-        }
-        addTopLevelItem(node);
-        node->setExpanded(!collapsed.contains(node->toolTip(0)));
-    }
-    label_saves();
     doItemsLayout();
-    select_open_save();
-    verticalScrollBar()->setValue(scrolled);
+    // At the very top, the list stays there as runs arrive.
+    const int top = scrolled > 0 ? rows_->row_of(top_) : 0;
+    verticalScrollBar()->setValue(top >= 0 ? top : scrolled);
+    is_restoring_ = false;
+    top_ = rows_->key_of(top_row());
+    selectionModel()->setCurrentIndex(rows_->index(rows_->row_of(cursor_)), QItemSelectionModel::NoUpdate);
+    mirror_highlight();
 }
 
-void RunsList::label_saves() {
-    // The drift may change before this list has followed a change of the items.
-    const std::vector<std::unique_ptr<OpenItem>>& items = session_->items();
-    for (std::size_t run = 0; run < std::min(items.size(), saves_.size()); ++run) {
-        const std::shared_ptr<const Diagnosis> diagnosis = session_->scans().diagnosis(items[run]->path);
-        const std::vector<const Save*> saves = items[run]->saves();
-        for (std::size_t row = 0; row < std::min(saves.size(), saves_[run].size()); ++row) {
-            QTreeWidgetItem* node = topLevelItem(static_cast<int>(run))->child(static_cast<int>(row));
-            node->setText(0,
-                          (qstr(saves[row]->label) + " " + SaveStatus::of(*saves[row], diagnosis.get()).word)
-                              .trimmed());
-            node->setToolTip(0, plain_tooltip(describe_save(*saves[row], diagnosis.get())));
+void RunsList::follow_highlight() {
+    const Highlight::Paths& paths = highlight_->paths();
+    RunsModel::Key key;
+    if (!is_highlighting_ && paths.size() == 1 && paths.runs.empty()) {
+        const auto& [run, saves] = *paths.saves.begin();
+        key = {.kind = RunsModel::Kind::Save, .folder = cursor_.folder, .run = run, .save = *saves.begin()};
+        if (rows_->row_of(key) < 0) {
+            rows_->expand_run(run);
         }
+    } else if (!is_highlighting_ && paths.size() == 1) {
+        key = {.kind = RunsModel::Kind::Run, .folder = cursor_.folder, .run = *paths.runs.begin()};
+    } else if (!is_highlighting_ && paths.size() == 0 && session_->folder() != nullptr) {
+        key = {.kind = RunsModel::Kind::Folder, .folder = session_->folder()->path()};
+    }
+    if (key.kind != RunsModel::Kind::Note) {
+        put_cursor(rows_->row_of(key));
+        cursor_ = anchor_ = key;
+    }
+    mirror_highlight();
+}
+
+/// Only screen readers use Qt's selection.
+void RunsList::mirror_highlight() {
+    const QSignalBlocker quiet(QAccessible::isActive() ? nullptr : selectionModel());
+    selectionModel()->select(
+        selection_where(*rows_, [this](std::size_t row) { return is_highlighted(static_cast<int>(row)); }),
+        QItemSelectionModel::ClearAndSelect);
+    viewport()->update();
+}
+
+void RunsList::put_cursor(int row) {
+    cursor_ = rows_->key_of(row);
+    selectionModel()->setCurrentIndex(rows_->index(row), QItemSelectionModel::NoUpdate);
+    scrollTo(currentIndex());
+    viewport()->update();
+}
+
+bool RunsList::is_highlighted(int row) const {
+    const RunsModel::Row& own = rows_->at(row);
+    return own.is_selectable() && highlight_->paths().has(own.entry->known().path, own.save);
+}
+
+bool RunsList::is_shown(const RunsModel::Row& row) const {
+    if (row.kind == RunsModel::Kind::Folder) {
+        return row.section->folder == session_->folder();
+    }
+    return row.is_selectable() && session_->item() != nullptr &&
+           row.entry->known().item == session_->item() &&
+           (row.save == nullptr || row.save == session_->save_or_increment());
+}
+
+int RunsList::row_height() const {
+    return std::max(1, rowHeight(rows_->index(0)));
+}
+
+int RunsList::top_row() const {
+    return verticalScrollBar()->value();
+}
+
+std::vector<int> RunsList::stuck_rows() const {
+    std::vector<int> stuck;
+    for (int covered = top_row(); covered < rows_->count() && top_row() > 0; ++covered) {
+        const std::vector<int> headers = rows_->headers_of(covered);
+        if (headers.size() <= stuck.size() || !std::equal(stuck.begin(), stuck.end(), headers.begin())) {
+            break;
+        }
+        stuck.push_back(headers[stuck.size()]);
+    }
+    return stuck;
+}
+
+QModelIndex RunsList::indexAt(const QPoint& point) const {
+    const std::vector<int> stuck = stuck_rows();
+    const auto place = static_cast<std::size_t>(point.y() / row_height());
+    return point.y() >= 0 && place < stuck.size() ? rows_->index(stuck[place]) : QTreeView::indexAt(point);
+}
+
+void RunsList::scrollTo(const QModelIndex& index, ScrollHint /*hint*/) {
+    if (!index.isValid() || std::ranges::count(stuck_rows(), index.row()) > 0) {
+        return;
+    }
+    const int visible = std::max(1, viewport()->height() / row_height());
+    const int below_headers = index.row() - static_cast<int>(rows_->headers_of(index.row()).size());
+    verticalScrollBar()->setValue(std::min(std::max(top_row(), index.row() - visible + 1), below_headers));
+}
+
+void RunsList::scrollContentsBy(int /*dx*/, int /*dy*/) {
+    if (!is_restoring_) {
+        top_ = rows_->key_of(top_row());
     }
     viewport()->update();
 }
 
-void RunsList::select_open_save() {
-    const QScopedValueRollback selecting(is_selecting_, true);
-    const auto& items = session_->items();
-    const auto item = std::ranges::find(items, session_->item(), &std::unique_ptr<OpenItem>::get);
-    QTreeWidgetItem* node = topLevelItem(static_cast<int>(item - items.begin()));
-    if (const Save* save = session_->save_or_increment(); save != nullptr && node != nullptr) {
-        const std::vector<const Save*>& saves = saves_.at(static_cast<std::size_t>(item - items.begin()));
-        node = node->child(static_cast<int>(std::ranges::find(saves, save) - saves.begin()));
+void RunsList::resizeEvent(QResizeEvent* event) {
+    // The action strip takes its room from the list, and must not cover the row that was just selected.
+    const int cursor_end = (cursor_row() - top_row() + 1) * row_height();
+    const bool was_visible =
+        cursor_end > 0 && (cursor_end <= event->oldSize().height() || !event->oldSize().isValid());
+    QTreeView::resizeEvent(event);
+    if (was_visible && !is_restoring_) {
+        scrollTo(currentIndex());
     }
-    setCurrentItem(node);
-    session_->changes().set_save_highlighted(true);
 }
 
-void RunsList::open_current() {
-    if (is_selecting_ || !currentIndex().isValid()) {
+void RunsList::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(viewport());
+    if (rows_->count() == 0) {
+        draw_empty_note(painter, viewport()->rect(),
+                        rows_->is_filtered() ? "No run or save matches the filter." : "Nothing is open.");
         return;
     }
-    // Selecting a run's header row opens nothing, so that the arrow keys can pass over it.
-    const OpenItem& item = item_at(currentIndex());
-    session_->changes().set_save_highlighted(save_at(currentIndex()) != nullptr);
-    if (const Save* save = save_at(currentIndex())) {
-        session_->show(item, save->name);
-    } else if (!item.run) {
-        session_->show(item);
+    const std::vector<int> stuck = stuck_rows();
+    const int height = row_height();
+    for (int place = 0; place * height < viewport()->height() && top_row() + place < rows_->count();
+         ++place) {
+        const int row =
+            std::cmp_less(place, stuck.size()) ? stuck[static_cast<std::size_t>(place)] : top_row() + place;
+        draw_sidebar_row(painter, {0, place * height, viewport()->width(), height}, *rows_, row,
+                         {.is_highlighted = is_highlighted(row),
+                          .has_cursor = hasFocus() && row == cursor_row(),
+                          .is_shown = is_shown(rows_->at(row))});
+    }
+    if (!stuck.empty()) {
+        painter.fillRect(0, (static_cast<int>(stuck.size()) * height) - 1, viewport()->width(), 1,
+                         theme().edge);
     }
 }
 
-void RunsList::keyPressEvent(QKeyEvent* event) {
-    const Save* save = currentIndex().isValid() ? save_at(currentIndex()) : nullptr;
-    if (!event->matches(QKeySequence::Delete)) {
-        QTreeWidget::keyPressEvent(event);
-    } else if (save != nullptr && &item_at(currentIndex()) == session_->item() && session_->can_change()) {
-        Q_EMIT session_->changes().removal_wanted(save->path);
-    }
-}
-
-void RunsList::focusInEvent(QFocusEvent* event) {
-    const QScopedValueRollback selecting(is_selecting_, true);
-    QTreeWidget::focusInEvent(event);
-}
-
-void RunsList::contextMenuEvent(QContextMenuEvent* event) {
-    if (!currentIndex().isValid()) {
-        return;
-    }
-    const Save* save = save_at(currentIndex());
-    const std::string item = item_at(currentIndex()).path;
-    auto* menu = new QMenu(this);
-    menu->setAttribute(Qt::WA_DeleteOnClose);
-    if (save != nullptr && &item_at(currentIndex()) == session_->item()) {
-        add_save_actions(*menu, *session_, *save);
-        menu->addSeparator();
-    }
-    menu->addAction("Copy &path", this, [path = save != nullptr ? save->path : item] {
-        copy_to_clipboard(QString::fromStdString(path));
-    });
-    menu->addAction("&Close run", this, [this, item] { close_item(*session_, item, this); });
-    menu->popup(event->globalPos());
-}
-
-void RunsList::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
-                       const QModelIndex& index) const {
-    const QRect row(px(8), option.rect.top(), viewport()->width() - px(16), option.rect.height());
-    if (index == currentIndex()) {
-        draw_panel(*painter, row, hasFocus() ? QPen(theme().accent) : QPen(Qt::NoPen), theme().selection, 5);
-    }
-    const QRect room = row.adjusted(px(24), 0, -px(8), 0);
-    index.parent().isValid() ? draw_save(*painter, room, index) : draw_item(*painter, room, index);
-}
-
-void RunsList::draw_item(QPainter& painter, QRect room, const QModelIndex& index) const {
-    const OpenItem& item = item_at(index);
-    const char* const fold = isExpanded(index) ? "down" : "right";
-    icon(item.run ? fold : "file")
-        .paint(&painter, {room.left() - px(19), room.center().y() - px(6), px(14), px(14)});
-    if (item.run) {
-        room.setRight(room.right() - px(8) -
-                      draw_text(painter, room, qstr(count_of(item.run->saves.size(), "save")), kRunNoteStyle,
-                                Qt::AlignRight));
-    }
-    const std::shared_ptr<const Diagnosis> diagnosis = session_->scans().diagnosis(item.path);
-    if (const Fault* fault = diagnosis ? diagnosis->main_fault() : nullptr) {
-        const SaveStatus status = SaveStatus::of(*fault, true);
-        draw_icon(painter, QPointF(room.left() + px(5), room.center().y() + 1), status.icon, status.tone);
-        room.setLeft(room.left() + px(16));
-    }
-    const TextStyle style{.type = Type::Name, .strong = true};
-    const QString title = fitted_name([this](int row) { return topLevelItem(row)->text(0); }, index.row(),
-                                      topLevelItemCount(), style.font(), room.width());
-    draw_text(painter, room, topLevelItemCount() > 1 ? title : qstr(item.title), style);
-}
-
-void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index) const {
-    const Save& save = *save_at(index);
-    const std::optional<Run>& run = item_at(index).run;
-    const bool is_increment = run && run->find_increment(save.path) != nullptr;
-    if (run && (run->resume == save.name || run->resume_increment == save.name)) {
-        draw_icon(painter, QPointF(room.left() - px(10), room.center().y() + 1), Icon::Resume, Tone::Muted);
-    }
-    const SaveStatus status = SaveStatus::of(save, session_->scans().diagnosis(item_at(index).path).get());
-    const TextStyle status_style{.type = Type::Small, .tone = status.tone, .strong = true};
-    const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_style);
-    const QString size = save.state == SaveState::Missing ? QString() : qstr(byte_text(save.bytes));
-    const int size_width = text_width(size, kRunNoteStyle) + px(6);
-    // The state matters more than the size, where there is no room for both.
-    const int label_width = std::min(label_widths_.at(static_cast<std::size_t>(index.parent().row())),
-                                     room.width() - (status_width > 0 ? status_width : size_width));
-    const QRect label(room.left(), room.top(), label_width, room.height());
-    const TextStyle style{
-        .type = Type::Name,
-        .tone = save.state == SaveState::Missing || is_increment ? Tone::Muted : Tone::Plain,
-        .strong = index == currentIndex()};
-    const bool is_number =
-        (is_increment || parse_number<std::uint64_t>(save.label)) && run && run->unit == "step";
-    draw_text(painter, label, qstr(save.label), style, is_number ? Qt::AlignRight : Qt::AlignLeft);
-    room.setLeft(label.right());
-    draw_icon(painter, QPointF(room.left() + px(14), room.center().y() + 1), status.icon, status.tone);
-    draw_text(painter, room.adjusted(px(24), 0, px(2), 0), status.word, status_style);
-    if (status_width + size_width <= room.width()) {
-        draw_text(painter, room, size, kRunNoteStyle, Qt::AlignRight);
-    }
+void RunsList::focusInEvent(QFocusEvent* /*event*/) {
+    viewport()->update();  // Qt would put the cursor on the first row.
 }
 
 QWidget* runs_pane(Session& session) {
     auto* list = new RunsList(session);
-    auto* resume = new Label(kRunNoteStyle);
-    auto* size = new Label(kRunNoteStyle);
-    QWidget* footer =
-        stack({rule(), strip({resume}, 8, 0), strip({size}, QMargins(16 + 18, 2, 8, 8))}, nullptr);
-    QWidget* pane =
-        stack({strip({new Label({.tone = Tone::Muted, .strong = true}, "Runs")}, 14, 8), list, footer}, list);
-    pane->setMinimumWidth(px(170));
-    const auto refresh = [&session, footer, resume, size] {
-        const Run* run = session.run();
-        footer->setVisible(run != nullptr);
-        if (run != nullptr) {
-            const Save* save =
-                run->applied_increment() != nullptr ? run->applied_increment() : run->resumed();
-            const bool is_broken = resumes_from_nan(*run, session.scans().drift().get());
-            resume->set_state(resume_text(*run, save, is_broken), save != nullptr ? Icon::Resume : Icon::Ring,
-                              Tone::Muted);
-            resume->setToolTip(plain_tooltip(qstr(run->advice(is_broken))));
-            size->set_text(qformat("The saves take %1", byte_text(run->bytes())));
-        }
-    };
-    QObject::connect(&session, &Session::items_changed, pane, refresh);
-    QObject::connect(&session, &Session::document_changed, pane, refresh);
-    QObject::connect(&session.scans(), &ScanResults::drift_changed, pane, refresh);
+    auto* actions = new ActionStrip(session);
+    auto* filter = new TextField("Filter runs and saves", "Filter runs and saves");
+    filter->setToolTip("By a run's name, a step, a save's name, or a state such as NaN or best");
+    filter->addAction(icon("filter"), QLineEdit::LeadingPosition);
+    QAction* clear = filter->addAction(icon("close"), QLineEdit::TrailingPosition);
+    clear->setText("Clear the filter");
+    clear->setShortcut(Qt::Key_Escape);
+    clear->setShortcutContext(Qt::WidgetShortcut);
+    clear->setVisible(false);
+    auto* down = new QShortcut(Qt::Key_Down, filter, list, [list] { list->enter(); });
+    down->setContext(Qt::WidgetShortcut);
+    QObject::connect(clear, &QAction::triggered, filter, &QLineEdit::clear);
+    QObject::connect(filter, &QLineEdit::returnPressed, list, &RunsList::enter);
+    QObject::connect(filter, &QLineEdit::textChanged, list, [list, clear](const QString& text) {
+        clear->setVisible(!text.isEmpty());
+        list->set_filter(text);
+    });
+    QObject::connect(list, &RunsList::filter_typed, filter, [filter](const QString& text) {
+        filter->setFocus();
+        filter->setText(text);
+    });
+    QObject::connect(list, &RunsList::updated, actions, &ActionStrip::refresh);
+    QWidget* pane = stack({strip({filter}, QMargins(9, 9, 9, 6)), list, actions}, list);
+    pane->setMinimumWidth(px(240));
     return pane;
 }
 

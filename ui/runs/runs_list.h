@@ -1,45 +1,84 @@
 #pragma once
 
-#include <QTreeWidget>
+#include <QTreeView>
 
-#include "ui/session/session.h"
-#include "ui/widgets/controls.h"
+#include "ui/runs/runs_model.h"
+#include "ui/session/highlight.h"
 
 namespace ckptscope::ui {
 
-/// The open runs with their saves. Moving to a save opens it.
-class RunsList : public QTreeWidget {
+/// The open folders and runs, with their saves. Moving to a save opens it.
+///
+/// The selection is the session's `Highlight`. The list handles keys and clicks itself, and keeps its place
+/// by keys, because its rows are made anew several times a second while a folder is read.
+class RunsList : public QTreeView {
     Q_OBJECT
 
 public:
     explicit RunsList(Session& session);
 
+    void set_filter(const QString& text);
+    /// Takes the focus, and puts the cursor on the first match if it is on no row.
+    void enter();
+
+    QModelIndex indexAt(const QPoint& point) const override;
+    void scrollTo(const QModelIndex& index, ScrollHint hint = EnsureVisible) override;
+    void selectAll() override;
+
+Q_SIGNALS:
+    /// The session's runs have changed, and the rows have followed.
+    void updated();
+    /// The user has typed this on the list.
+    void filter_typed(const QString& text);
+
 protected:
-    void drawRow(QPainter* painter, const QStyleOptionViewItem& option,
-                 const QModelIndex& index) const override;
-    void keyPressEvent(QKeyEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void scrollContentsBy(int dx, int dy) override;
     void focusInEvent(QFocusEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* /*event*/) override {}
+    void mouseReleaseEvent(QMouseEvent* /*event*/) override {}
     void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
-    const OpenItem& item_at(const QModelIndex& index) const;
-    /// Null for a top-level row.
-    const Save* save_at(const QModelIndex& index) const;
-    void rebuild();
-    void label_saves();
-    void select_open_save();
-    void open_current();
-    void draw_item(QPainter& painter, QRect room, const QModelIndex& index) const;
-    void draw_save(QPainter& painter, QRect room, const QModelIndex& index) const;
+    void update_rows();
+    void restore_place();
+    void follow_highlight();
+    void mirror_highlight();
+    bool is_highlighted(int row) const;
+    bool is_shown(const RunsModel::Row& row) const;
+    int row_height() const;
+    int top_row() const;
+    /// The headers that cover the first rows, from the top down.
+    std::vector<int> stuck_rows() const;
+    int cursor_row() const { return currentIndex().row(); }
+    void put_cursor(int row);
+
+    void set_highlight(Highlight::Paths paths);
+    void go_to(int row, Qt::KeyboardModifiers modifiers);
+    void select_only(int row);
+    void toggle(int row);
+    void select_range(int from, int to, bool keeps_others);
+    void activate(int row);
+    void fold(bool expands);
+    /// The row that a key moves the cursor to, or -1 if it is not such a key.
+    int row_for_key(int key) const;
 
     Session* session_;
-    bool is_selecting_ = false;
-    /// For each open item, the width of its widest label.
-    std::vector<int> label_widths_;
-    std::vector<std::vector<const Save*>> saves_;
+    Highlight* highlight_;
+    RunsModel* rows_;
+    RunsModel::Key cursor_;
+    /// Where a range starts.
+    RunsModel::Key anchor_;
+    RunsModel::Key top_;
+    bool is_restoring_ = false;
+    bool is_highlighting_ = false;
 };
 
-/// The runs list with a heading, and a footer with the current run's resume save and total size.
+/// The sidebar: the filter, the list, and the strip of actions for several saves or runs.
 QWidget* runs_pane(Session& session);
 
 }  // namespace ckptscope::ui

@@ -1,5 +1,6 @@
 #include "ui/session/changes.h"
 
+#include "ui/session/highlight.h"
 #include "ui/session/scan_results.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -20,7 +21,14 @@ const Save* likely_source(const Session& session) {
 
 }  // namespace
 
-Changes::Changes(Session& session) : session_(&session), reading_trash_(session.jobs()) {
+Changes::Changes(Session& session)
+    : session_(&session), highlight_(new Highlight(session)), reading_trash_(session.jobs()) {
+    highlight_->setParent(this);
+    connect(this, &Changes::committed, highlight_, [this] {
+        if (!highlight_->paths().saves.empty()) {
+            highlight_->clear();
+        }
+    });
     connect(this, &Changes::committed, &session, &Session::follow_changes);
     connect(&session, &Session::opened, this, &Changes::read_trash);
     connect(&session, &Session::document_changed, this, [this] {
@@ -166,25 +174,6 @@ QStringList edits_to(const Draft& draft, const Variable& variable) {
         edits << "→ " + qstr(count_of(parts->second, "part"));
     }
     return edits;
-}
-
-void add_save_actions(QMenu& menu, const Session& session, const Save& save) {
-    Changes* changes = &session.changes();
-    const auto add = [&](const QString& title, bool applies, const std::function<void()>& action) {
-        menu.addAction(title, changes, action)->setEnabled(applies && session.can_change());
-    };
-    const std::string path = save.path;
-    if (session.location_of(path).is_archived()) {
-        menu.addAction("E&xtract…", changes, [=] { Q_EMIT changes->extraction_wanted(path); })
-            ->setEnabled(save.state != SaveState::Missing);
-        return;
-    }
-    add("&Resume from this save…", save.state == SaveState::Complete,
-        [=] { Q_EMIT changes->resume_wanted(path); });
-    add("P&in…", save.state != SaveState::Missing, [=] { Q_EMIT changes->pin_wanted(path, true); });
-    add("&Unpin…", save.is_pinned, [=] { Q_EMIT changes->pin_wanted(path, false); });
-    add("&Archive…", save.state != SaveState::Missing, [=] { Q_EMIT changes->archiving_wanted(path); });
-    add("&Delete…", true, [=] { Q_EMIT changes->removal_wanted(path); });
 }
 
 }  // namespace ckptscope::ui

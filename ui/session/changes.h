@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QMenu>
 #include <QObject>
 
 #include "core/backend/backend.h"
@@ -8,6 +7,7 @@
 
 namespace ckptscope::ui {
 
+class Highlight;
 class Session;
 
 /// A change that was made to a run.
@@ -50,24 +50,19 @@ public:
     /// The trash of the open run or checkpoint. Empty until it has been read.
     const std::optional<Trash>& trash() const { return trash_; }
 
-    /// False while the runs list highlights a run's header row instead of the open save.
-    bool is_save_highlighted() const { return is_save_highlighted_; }
-    void set_save_highlighted(bool is_so) {
-        is_save_highlighted_ = is_so;
-        Q_EMIT highlight_changed();
-    }
+    Highlight& highlight() const { return *highlight_; }
 
 Q_SIGNALS:
-    void highlight_changed();
     void draft_changed();
     void trash_changed();
     /// A dialog has carried these out, one for each run that changed.
     void committed(const std::vector<ckptscope::PlanSummary>& plans);
 
     void writing_wanted(const ckptscope::Draft& draft);
-    void removal_wanted(const std::string& path);
-    /// An empty path means the whole open run or checkpoint.
-    void archiving_wanted(const std::string& path);
+    /// By the paths of a run that is open or in an open folder, and of some of its saves.
+    void removal_wanted(const std::string& run, const std::vector<std::string>& saves);
+    /// Without saves, it is the whole run or checkpoint.
+    void archiving_wanted(const std::string& run, const std::vector<std::string>& saves);
     /// For several runs of an open folder, with one review.
     void pruning_of_runs_wanted(const std::vector<std::string>& runs);
     void archiving_of_runs_wanted(const std::vector<std::string>& runs);
@@ -97,7 +92,7 @@ private:
 
     Session* session_;
     std::map<std::string, History> histories_;
-    bool is_save_highlighted_ = true;
+    Highlight* highlight_;
     std::optional<Trash> trash_;
     std::string trash_item_;
     JobSlot reading_trash_;
@@ -110,8 +105,5 @@ std::size_t count_edits(const Draft& draft);
 
 /// What a draft does to one variable of its base, in a few words each.
 QStringList edits_to(const Draft& draft, const Variable& variable);
-
-/// Adds the context menu actions for one save of the session's run.
-void add_save_actions(QMenu& menu, const Session& session, const Save& save);
 
 }  // namespace ckptscope::ui

@@ -15,6 +15,11 @@ struct SaveStatus {
 
     /// With a diagnosis, the label can also name a fault, such as "NaN", or be "last good".
     static SaveStatus of(const Save& save, const Diagnosis* diagnosis = nullptr) {
+        return of(save, diagnosis, diagnosis != nullptr ? diagnosis->fault_in(save.name) : nullptr);
+    }
+
+    /// For a caller that has looked up the save's fault, which is null if there is none.
+    static SaveStatus of(const Save& save, const Diagnosis* diagnosis, const Fault* fault) {
         if (save.is_being_written) {
             return {.word = "being written", .icon = Icon::Dot, .tone = Tone::Accent};
         }
@@ -33,8 +38,7 @@ struct SaveStatus {
             status.icon = save.state == SaveState::Missing ? Icon::Ring : Icon::Warning;
             status.tone = save.state == SaveState::Missing ? Tone::Muted : Tone::Warning;
         }
-        if (const Fault* fault = diagnosis != nullptr ? diagnosis->fault_in(save.name) : nullptr;
-            fault != nullptr && status.word.isEmpty()) {
+        if (fault != nullptr && status.word.isEmpty()) {
             return of(*fault, save.name == fault->first_save);
         }
         if (diagnosis != nullptr && save.name == diagnosis->last_good && diagnosis->main_fault() != nullptr &&
