@@ -48,7 +48,7 @@ TEST_F(Embeddings, TheViewIsThereOnlyForKeyedTablesAndShowsPartsFrequenciesAndAK
     fill("Key", "4");
     key(Qt::Key_Return);
     EXPECT_THAT(rows("The key", 6).at(0), HasSubstr("| 4   7"));
-    click_row("Runs", "+16");
+    click_row("Runs", "increment 16");
     EXPECT_THAT(rows("The key", 2), ElementsAre("Weights | Absent", "Adagrad | Absent"));
 }
 

@@ -136,15 +136,14 @@ TEST_F(SmallWindow, TheTimelineDrawsNoHalfLabel) {
 
 TEST_F(SmallWindow, NamesakesAreToldApartByTheirFolders) {
     open(write_save("base", 1, 1));
-    EXPECT_THAT(rows("Runs"), ElementsAre("model.safetensors"));
+    EXPECT_THAT(rows("Runs"), ElementsAre("base"));
     open(write_save("a/tuned", 2, 2));
     go_to_tab("Compare");
-    EXPECT_EQ(find<QComboBox>("Save A").currentText(), "base/model.safetensors");
-    EXPECT_EQ(find<QComboBox>("Save B").currentText(), "tuned/model.safetensors");
+    EXPECT_EQ(find<QComboBox>("Save A").currentText(), "base");
+    EXPECT_EQ(find<QComboBox>("Save B").currentText(), "tuned");
     open(write_save("b/tuned", 3, 3));
     key(Qt::Key_F5);
-    EXPECT_THAT(rows("Runs"), ElementsAre("base/model.safetensors", "a/tuned/model.safetensors",
-                                          "b/tuned/model.safetensors"));
+    EXPECT_THAT(rows("Runs"), ElementsAre("base", "a/tuned", "b/tuned"));
 }
 
 TEST_F(SmallWindow, AChooserShowsTheStepOfALongRun) {

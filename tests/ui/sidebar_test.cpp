@@ -89,6 +89,24 @@ TEST_F(Sidebar, TheFilterTakesNamesStepsAndStates) {
     fill("Filter runs and saves", "run-2 checkpoint-10");
     key(Qt::Key_Return);
     EXPECT_EQ(session.save()->path, folder / "run-2/checkpoint-10");
+    EXPECT_THAT(rows("Runs"), ElementsAre(root, "run-2", "Step", "10"));
+    open(run.root());
+    EXPECT_THAT(highlighted(), ElementsAre("30"));
+}
+
+TEST_F(Sidebar, ALongRunGetsItsMetricInTheBackground) {
+    constexpr int kSaves = 320;
+    std::vector<std::string> log;
+    for (int step = 1; step <= kSaves; ++step) {
+        log.push_back(fmt::format(R"({{"eval_loss": {}, "step": {}}})", step, step));
+        out.write(fmt::format("checkpoint-{}/model.safetensors", step),
+                  pt::safetensors({{.name = "w", .shape = {1}, .values = {1}}}));
+        out.write(fmt::format("checkpoint-{}/trainer_state.json", step),
+                  fmt::format(R"({{"global_step": {}, "log_history": [{}]}})", step,
+                              step == kSaves ? fmt::to_string(fmt::join(log, ", ")) : ""));
+    }
+    open(out.root());
+    EXPECT_EQ(spoken().at(2), "step 1, eval loss 1.000, best");
 }
 
 TEST_F(Sidebar, HeadersStickAndThePlaceSurvivesNewRuns) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/path.h"
 #include "ui/changes/closing.h"
 #include "ui/changes/dialogs.h"
 #include "ui/session/changes.h"
@@ -125,7 +126,7 @@ std::vector<std::string> HighlightActions::paths() const {
 CheckpointName HighlightActions::name_of_chosen(const Chosen& chosen) const {
     const KnownRun& known = runs_[chosen.run];
     return chosen.save != nullptr ? CheckpointName{chosen.save->path, chosen.save->name}
-                                  : CheckpointName{known.path, known.title.toStdString()};
+                                  : CheckpointName{known.path, std::string(base_name(known.path))};
 }
 
 const ShelvedSave* HighlightActions::as_shelved(const Chosen& chosen) const {

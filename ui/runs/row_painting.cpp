@@ -98,6 +98,9 @@ std::vector<SideMark> fitted_marks(const SaveMarks& marks, int room) {
         }
         return width <= room;
     };
+    if (marks.health.word == SaveStatus::kAffected && !fits()) {
+        all.pop_back();  // Its icon says as much.
+    }
     for (const SideMark::Shape shape : {SideMark::Shape::Best, SideMark::Shape::Resumes}) {
         if (const auto mark = std::ranges::find(all, shape, &SideMark::shape); mark != all.end() && !fits()) {
             mark->word.clear();
@@ -135,11 +138,16 @@ void draw_save_row(QPainter& painter, const QRect& rect, const RunsModel& model,
     const SaveColumns columns(entry, rect);
     const SaveMarks marks = entry.marks_of(save);
     draw_icon(painter, mark_centre(rect, px(19)), marks.health.icon, marks.health.tone);
-    const TextStyle style{
-        .type = Type::Name,
-        .tone = save.state == SaveState::Missing || save.is_increment() ? Tone::Muted : Tone::Plain,
-        .strong = is_shown};
-    if (entry.are_labels_counts()) {
+    const TextStyle style{.type = Type::Name,
+                          .tone = save.state == SaveState::Missing ? Tone::Muted : Tone::Plain,
+                          .strong = is_shown};
+    QRect room = columns.marks;
+    if (save.is_increment()) {
+        const int end =
+            columns.label.left() + draw_text(painter, columns.label.united(room), qstr(save.label),
+                                             {.tone = Tone::Muted, .strong = is_shown});
+        room.setLeft(std::max(room.left(), end + px(kMarkGap)));
+    } else if (entry.are_labels_counts()) {
         draw_text(painter, columns.label, RunEntry::label_of(save), style, Qt::AlignRight);
     } else {
         const auto label_at = [&entry](int at) {
@@ -151,9 +159,10 @@ void draw_save_row(QPainter& painter, const QRect& rect, const RunsModel& model,
                   style);
     }
     const bool stands_out = marks.is_best && entry.metric() != nullptr;
-    draw_figure(painter, columns.figure, figure_text(entry, save),
-                stands_out ? TextStyle{.strong = true} : kSideNoteStyle);
-    QRect room = columns.marks;
+    if (!save.is_increment()) {
+        draw_figure(painter, columns.figure, figure_text(entry, save),
+                    stands_out ? TextStyle{.strong = true} : kSideNoteStyle);
+    }
     for (const SideMark& mark : fitted_marks(marks, room.width())) {
         const int width = std::min(mark.width(), room.width());
         if (width == mark.width() || (mark.shape == SideMark::Shape::Word && width > px(30))) {

@@ -45,13 +45,17 @@ struct FilterWord {
 
 QStringList SaveMarks::words() const {
     QStringList all;
-    for (const auto& [has, word] : {std::pair(resumes, QStringLiteral("resumes")),
-                                    {is_best, QStringLiteral("best")},
-                                    {is_pinned, QStringLiteral("pinned")},
-                                    {!health.word.isEmpty(), health.word}}) {
-        if (has) {
-            all << word;
-        }
+    if (resumes) {
+        all << "resumes";
+    }
+    if (is_best) {
+        all << "best";
+    }
+    if (is_pinned) {
+        all << "pinned";
+    }
+    if (!health.word.isEmpty()) {
+        all << health.word;
     }
     return all;
 }
@@ -83,14 +87,35 @@ void RunEntry::update(KnownRun known) {
 void RunEntry::read_run() {
     const Run* run = known_.run;
     saves_ = run != nullptr ? run->with_increments() : std::vector<const Save*>();
-    const bool has_log = run != nullptr && known_.item != nullptr && known_.item->log;
-    own_metric_ = has_log ? RunMetric::of(*run, *known_.item->log) : std::nullopt;
+    measure();
     has_named_best_ = std::ranges::any_of(saves_, [](const Save* save) { return save->is_best; });
-    are_labels_counts_ = std::ranges::all_of(
-        saves_, [](const Save* save) { return std::ranges::all_of(save->label, is_digit); });
+    const std::span<const Save> full = run != nullptr ? run->saves : std::span<const Save>();
+    are_labels_counts_ =
+        std::ranges::all_of(full, [](const Save& save) { return std::ranges::all_of(save.label, is_digit); });
     const auto longest =
-        std::ranges::max_element(saves_, {}, [](const Save* save) { return save->label.size(); });
-    longest_label_ = longest != saves_.end() ? label_of(**longest) : QString();
+        std::ranges::max_element(full, {}, [](const Save& save) { return save.label.size(); });
+    longest_label_ = longest != full.end() ? label_of(*longest) : QString();
+}
+
+void RunEntry::measure() {
+    constexpr std::size_t kMostWithoutAJob = 300;
+    measuring_.drop();
+    if (known_.run == nullptr || known_.item == nullptr || !known_.item->log) {
+        own_metric_.reset();
+    } else if (saves_.size() <= kMostWithoutAJob) {
+        own_metric_ = RunMetric::of(*known_.run, *known_.item->log);
+    } else {
+        const auto input = std::make_shared<const std::pair<Run, RunLog>>(*known_.run, *known_.item->log);
+        measuring_.start(
+            qformat("Ranking the saves of %1", known_.title),
+            [input](JobContext& /*job*/) { return RunMetric::of(input->first, input->second); },
+            [this](std::optional<RunMetric> metric) {
+                own_metric_ = std::move(metric);
+                is_filter_outdated_ = true;
+                on_measured_();
+            },
+            [](const Error& /*error*/) {});  // The saves show their sizes instead.
+    }
 }
 
 void RunEntry::filter_by(const QStringList& words) {

@@ -24,7 +24,9 @@ struct SaveMarks {
 /// A run, a model or a graph in the sidebar. What takes a pass over all its saves is kept until it changes.
 class RunEntry {
 public:
-    explicit RunEntry(bool is_expanded) : is_expanded_(is_expanded) {}
+    /// `on_measured` is called when the metric of a long run has arrived.
+    RunEntry(Jobs& jobs, bool is_expanded, std::function<void()> on_measured)
+        : on_measured_(std::move(on_measured)), measuring_(jobs), is_expanded_(is_expanded) {}
 
     void update(KnownRun known);
     /// Keeps the saves that match all words of the filter that the title does not. If no save does, the
@@ -46,6 +48,7 @@ public:
     SaveMarks marks_of(const Save& save) const;
     /// "8,000", or the label if it is not a count.
     static QString label_of(const Save& save);
+    // These two leave out increments, whose labels reach across the column of figures.
     const QString& longest_label() const { return longest_label_; }
     bool are_labels_counts() const { return are_labels_counts_; }
     /// "5 saves", or "2 of 5" under a filter.
@@ -58,6 +61,7 @@ private:
     using Version = std::tuple<const void*, const void*, const void*, std::ptrdiff_t>;
 
     void read_run();
+    void measure();
     SaveMarks marks_of(const Save& save, const Fault* fault) const;
     void find_matching(const QStringList& words);
 
@@ -66,6 +70,8 @@ private:
     Version version_;
     std::vector<const Save*> saves_;
     std::optional<RunMetric> own_metric_;
+    std::function<void()> on_measured_;
+    JobSlot measuring_;
     bool has_named_best_ = false;
     QString longest_label_;
     bool are_labels_counts_ = true;

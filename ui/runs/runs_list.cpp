@@ -41,7 +41,11 @@ RunsList::RunsList(Session& session)
         }
         update_rows();
     });
-    connect(&session, &Session::document_changed, viewport(), qOverload<>(&QWidget::update));
+    connect(&session, &Session::document_changed, this, [this] {
+        const Save* save = session_->save_or_increment();
+        shown_save_ = save != nullptr ? save->path : "";
+        viewport()->update();
+    });
     connect(highlight_, &Highlight::changed, this, &RunsList::follow_highlight);
 }
 
@@ -132,7 +136,7 @@ bool RunsList::is_shown(const RunsModel::Row& row) const {
     }
     return row.is_selectable() && session_->item() != nullptr &&
            row.entry->known().item == session_->item() &&
-           (row.save == nullptr || row.save == session_->save_or_increment());
+           (row.save == nullptr || row.save->path == shown_save_);
 }
 
 int RunsList::row_height() const {
@@ -239,9 +243,15 @@ QWidget* runs_pane(Session& session) {
         filter->setFocus();
         filter->setText(text);
     });
+    // A filter that is left over must not hide what the user has just opened.
+    QObject::connect(&session, &Session::opened, filter, [list, filter](const std::string& path) {
+        if (!list->has_row_for(path)) {
+            filter->clear();
+        }
+    });
     QObject::connect(list, &RunsList::updated, actions, &ActionStrip::refresh);
     QWidget* pane = stack({strip({filter}, QMargins(9, 9, 9, 6)), list, actions}, list);
-    pane->setMinimumWidth(px(240));
+    pane->setMinimumWidth(px(248));
     return pane;
 }
 

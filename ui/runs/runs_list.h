@@ -18,6 +18,9 @@ public:
     explicit RunsList(Session& session);
 
     void set_filter(const QString& text);
+    bool has_row_for(const std::string& run) const {
+        return rows_->row_of({.kind = RunsModel::Kind::Run, .run = run}) >= 0;
+    }
     /// Takes the focus, and puts the cursor on the first match if it is on no row.
     void enter();
 
@@ -70,6 +73,8 @@ private:
     Session* session_;
     Highlight* highlight_;
     RunsModel* rows_;
+    /// The path of the save that the window shows.
+    std::string shown_save_;
     RunsModel::Key cursor_;
     /// Where a range starts.
     RunsModel::Key anchor_;

@@ -53,8 +53,11 @@ void RunsModel::update_section(Section& section, std::vector<KnownRun> runs) {
     section.listed.clear();
     for (KnownRun& known : runs) {
         auto kept = before.extract(known.path);
-        RunEntry& entry = kept ? section.entries.insert(section.entries.end(), std::move(kept))->second
-                               : section.entries.try_emplace(known.path, known.item != nullptr).first->second;
+        RunEntry& entry =
+            kept ? section.entries.insert(section.entries.end(), std::move(kept))->second
+                 : section.entries
+                       .try_emplace(known.path, session_->jobs(), known.item != nullptr, [this] { update(); })
+                       .first->second;
         entry.update(std::move(known));
         entry.filter_by(filter_);
         if (entry.matches()) {

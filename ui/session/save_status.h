@@ -8,6 +8,9 @@ namespace ckptscope::ui {
 
 /// The status label of a save, such as "damaged". `word` is empty if there is nothing to report.
 struct SaveStatus {
+    /// The word for a later save that still has an earlier save's fault.
+    static constexpr const char* kAffected = "affected";
+
     QString word;
     Icon icon = Icon::None;
     Tone tone = Tone::Muted;
@@ -32,7 +35,8 @@ struct SaveStatus {
         if (save.unread) {
             return {.word = "unreadable", .icon = Icon::Ring, .reason = qstr(save.unread->summary())};
         }
-        SaveStatus status{.reason = capitalised(qstr(save.remark.empty() ? save.origin : save.remark))};
+        const std::string& remark = save.remark.empty() ? save.origin : save.remark;
+        SaveStatus status{.reason = remark.empty() ? QString() : capitalised(qstr(remark))};
         if (save.state != SaveState::Complete) {
             status.word = qstr(name_of(save.state));
             status.icon = save.state == SaveState::Missing ? Icon::Ring : Icon::Warning;
@@ -57,7 +61,7 @@ struct SaveStatus {
 
     static SaveStatus of(const Fault& fault, bool is_first_save) {
         const bool is_nan = fault.kind == Fault::Kind::NotFinite;
-        return {.word = is_first_save || !fault.needs_history() ? qstr(fault.label) : "affected",
+        return {.word = is_first_save || !fault.needs_history() ? qstr(fault.label) : kAffected,
                 .icon = is_nan ? Icon::NotFinite : Icon::Warning,
                 .tone = is_nan ? Tone::NotFinite : Tone::Warning,
                 .reason = qstr(fault.message)};
