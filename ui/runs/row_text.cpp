@@ -51,7 +51,10 @@ QString run_tooltip(const RunEntry& entry) {
 
 QString save_tooltip(const RunEntry& entry, const Save& save) {
     const SaveMarks marks = entry.marks_of(save);
-    QStringList lines = {describe_save(save, entry.known().diagnosis.get()), capitalised(marks.health.word)};
+    QStringList lines = {describe_save(save, entry.known().diagnosis.get())};
+    if (marks.health.reason.isEmpty()) {
+        lines << capitalised(marks.health.word);
+    }
     if (entry.metric() != nullptr) {
         lines << figure_in_words(entry, save);
     }
