@@ -189,7 +189,7 @@ TEST_F(DeleteDialog, TheTrashOpensOnTheLastChange) {
 
 TEST_F(DeleteDialog, ARollBackIsToldOnceAndEnterConfirmsIt) {
     open(run / "model-10");
-    pick("Run", "Resume from this save…");
+    pick("Run", "Roll back to this save…");
     key(Qt::Key_Return);
     EXPECT_THAT(banners(), testing::StartsWith("Rolled back run "));
     EXPECT_THAT(banners(), testing::AllOf(HasSubstr("is set aside"),
@@ -202,7 +202,7 @@ TEST_F(DeleteDialog, ACopiedRunIsRepairedFromItsBanner) {
     age(run.root());
     open(run.root());
     press("Repair…");
-    press("Resume from it");
+    press("Repair");
     EXPECT_THAT(read_file(run / "checkpoint"), Not(HasSubstr(out.root())));
     EXPECT_FALSE(can_press("Repair…"));
 }

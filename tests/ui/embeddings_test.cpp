@@ -48,7 +48,7 @@ TEST_F(Embeddings, TheViewIsThereOnlyForKeyedTablesAndShowsPartsFrequenciesAndAK
     fill("Key", "4");
     key(Qt::Key_Return);
     EXPECT_THAT(rows("The key", 6).at(0), HasSubstr("| 4   7"));
-    click_row("Runs", "+16");
+    click_row("Runs", "increment 16");
     EXPECT_THAT(rows("The key", 2), ElementsAre("Weights | Absent", "Adagrad | Absent"));
 }
 
@@ -137,8 +137,8 @@ TEST_F(Embeddings, AnIncrementOpensReplayedFromTheHistoryAndCanBeResumedFromAndS
     fill("Path", out / "full");
     press("Write full");
     EXPECT_THAT(stored_rows(test::open(out / "full"), "emb", 2), ElementsAre(Key(1), Key(2), Key(16)));
-    pick("Run", "Resume from this save…");
-    press("Resume from it");
+    pick("Run", "Roll back to this save…");
+    press("Roll back");
     EXPECT_THAT(deeprec_resumes(keyed), Pair(10, 16));
 }
 
