@@ -149,7 +149,7 @@ TEST_F(Overview, PruningManyLeavesOutTheSickKeepsEachBestAndIsUndoneAtOnce) {
     press("Undo");
     EXPECT_EQ(dialog(), "Undo the change in 2 runs");
     press("Undo it");
-    EXPECT_EQ(without_ledgers(), before);
+    EXPECT_TRUE(without_ledgers() == before);
     EXPECT_THAT(column(ui::RunColumn::Saves), ElementsAre("8", "6", "5", "2"));
 }
 

@@ -84,7 +84,7 @@ PlanDialog* review_archiving(Session& session, const KnownRun& known, const std:
     dialog->present(choices != nullptr ? stack({choices, out}, choices) : out, nullptr,
                     [=, run = known.path, title = known.title] {
                         const bool is_whole = extent == nullptr || extent->current() == 0;
-                        retitle(*dialog, "Archive " + (is_whole ? title : picker->name_ticked()));
+                        dialog->set_title("Archive " + (is_whole ? title : picker->name_ticked()));
                         const std::vector<std::string> paths =
                             is_whole ? std::vector{run} : picker->require_ticked();
                         out->suggest(archive_beside(run, is_whole ? "" : detail_of(paths)));
@@ -114,7 +114,7 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     out->suggest(beside.substr(0, beside.size() - kArchiveExtension.size()) + "-extracted");
     dialog->present(out, nullptr, [=, &session] {
         const std::string& chosen = paths.at(static_cast<std::size_t>(what->currentIndex()));
-        retitle(*dialog, "Extract " + name_with_run(session, chosen));
+        dialog->set_title("Extract " + name_with_run(session, chosen));
         return request::Unpack{chosen, out->path()};
     });
     return dialog;

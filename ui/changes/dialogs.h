@@ -6,9 +6,6 @@
 // The dialogs that review a change before it is made. Each is open when it is returned.
 namespace ckptscope::ui {
 
-/// Changes the title of a dialog that is open.
-void retitle(PlanDialog& dialog, const QString& title);
-
 /// Starts with the saves at these paths ticked.
 PlanDialog* review_removal(Session& session, const KnownRun& known, const std::vector<std::string>& saves,
                            QWidget* parent);

@@ -70,9 +70,7 @@ void EditController::fill_file_menu(QMenu& menu, QToolBar& tools) {
     const auto has_document = [this] { return session_->document() != nullptr; };
     QAction* save = add_action(menu, "Save &as…", Qt::CTRL | Qt::Key_S, has_document, [this] { save_as(); });
     QAction* restore = add_action(menu, "Res&tore…", Qt::CTRL | Qt::Key_R, has_document, [this] {
-        const std::optional<std::size_t> selected = session_->selected();
-        session_->changes().ask_to_restore(selected ? std::set{session_->document()->model_name(*selected)}
-                                                    : std::set<std::string>());
+        session_->changes().ask_to_restore(session_->highlighted_variables());
     });
     for (const auto& [action, name, words] :
          {std::tuple(save, "save", "Save as…"), {restore, "restore", "Restore…"}}) {

@@ -46,8 +46,7 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
       planning_handle_(session.backend()->begin_planning()),
       go_(new QPushButton(verb)) {
     setAttribute(Qt::WA_DeleteOnClose);
-    setWindowTitle(title);
-    setAccessibleName(title);
+    set_title(title);
     fill_with(this, QPalette::Base);
     auto* cancel = new QPushButton("Cancel");
     cancel->setAutoDefault(false);
@@ -87,9 +86,7 @@ void PlanDialog::present(QWidget* choices, QWidget* side, MakeRequest make_reque
     outcome->layout()->setContentsMargins(0, px(10), 0, px(12));
     columns->addWidget(choices != nullptr ? stack({choices, outcome}, choices) : outcome, 3);
     // Add the widgets last, because the Tab order is the order in which they are added to the dialog.
-    stack({strip({new Label({.type = Type::Title}, windowTitle())}, 14, 2), strip({summary_}, 0, 10), rule(),
-           body_, rule(), footer_},
-          body_, this);
+    stack({strip({title_}, 14, 2), strip({summary_}, 0, 10), rule(), body_, rule(), footer_}, body_, this);
     go_->setDefault(true);
     const QSize usual =
         side != nullptr ? QSize(px(1160), px(790)) : QSize(px(is_small_ ? 680 : 860), px(kTallDialogHeight));
@@ -102,6 +99,12 @@ void PlanDialog::present(QWidget* choices, QWidget* side, MakeRequest make_reque
     ticker_.start();
     open();
     replan();
+}
+
+void PlanDialog::set_title(const QString& title) {
+    setWindowTitle(title);
+    setAccessibleName(title);
+    title_->set_text(title);
 }
 
 void PlanDialog::set_summary(const QString& summary) {

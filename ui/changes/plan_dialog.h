@@ -41,6 +41,7 @@ public:
 
     bool is_forced() const { return force_->isChecked(); }
     void set_verb(const QString& verb) { go_->setText(verb); }
+    void set_title(const QString& title);
     /// The line under the title.
     void set_summary(const QString& summary);
     /// Adds a button next to the commit button.
@@ -75,6 +76,7 @@ private:
     /// Empty while the choices make no request.
     std::optional<ChangeRequest> request_;
     Preview preview_;
+    Label* title_ = new Label({.type = Type::Title});
     QLabel* summary_ = named("Subtitle", paragraph());
     QWidget* body_ = new QWidget;
     PlanCard* card_ = new PlanCard(*session_);

@@ -113,16 +113,6 @@ std::vector<Cell> change_row(const PastChange& change) {
 
 }  // namespace
 
-void retitle(PlanDialog& dialog, const QString& title) {
-    for (QLabel* label : dialog.findChildren<QLabel*>()) {
-        if (label->text() == dialog.windowTitle()) {
-            label->setText(title);
-        }
-    }
-    dialog.setWindowTitle(title);
-    dialog.setAccessibleName(title);
-}
-
 PlanDialog* review_removal(Session& session, const KnownRun& known, const std::vector<std::string>& saves,
                            QWidget* parent) {
     PlanDialog* dialog = deletion_dialog(session, known, "Delete " + known.name_saves(saves), parent);
@@ -135,7 +125,7 @@ PlanDialog* review_removal(Session& session, const KnownRun& known, const std::v
                            new Disclosure("Advanced", "Archive the saves first", archive)},
                           picker),
                     nullptr, [=] {
-                        retitle(*dialog, "Delete " + picker->name_ticked());
+                        dialog->set_title("Delete " + picker->name_ticked());
                         return request::Remove{
                             picker->require_ticked(),
                             {.is_permanent = permanence->current() == 1, .force = dialog->is_forced()},

@@ -51,7 +51,7 @@ void SaveAsDialog::follow_draft() {
         return;
     }
     if (draft().averaged.empty()) {
-        retitle(*this, qformat("Save %1 as", name_with_run(session(), opened_.path)));
+        set_title(qformat("Save %1 as", name_with_run(session(), opened_.path)));
         set_summary(qformat("Write a copy of %1, with the edits in its draft.", save_in_a_sentence(opened_)));
         return;
     }
@@ -62,11 +62,10 @@ void SaveAsDialog::follow_draft() {
     const bool is_of_one_run = known && std::ranges::all_of(paths, [&own](const std::string& path) {
                                    return std::ranges::count(own, path, &Save::path) > 0;
                                });
-    retitle(*this, is_of_one_run
-                       ? "Average " + known->name_saves(paths)
-                       : qformat("Average %1 with %2", name_with_run(session(), opened_.path),
-                                 paths.size() == 2 ? name_with_run(session(), paths[1])
-                                                   : qstr(count_of(paths.size() - 1, "other save"))));
+    set_title(is_of_one_run ? "Average " + known->name_saves(paths)
+                            : qformat("Average %1 with %2", name_with_run(session(), opened_.path),
+                                      paths.size() == 2 ? name_with_run(session(), paths[1])
+                                                        : qstr(count_of(paths.size() - 1, "other save"))));
     set_summary(
         qformat("Write a copy of %1, with the mean of these saves' weights.", save_in_a_sentence(opened_)));
 }

@@ -1,5 +1,7 @@
 #include "ui/changes/save_picker.h"
 
+#include "ui/style/names.h"
+
 namespace ckptscope::ui {
 
 namespace {
@@ -29,7 +31,6 @@ SavePicker::SavePicker(Session& session, const KnownRun& known, Purpose purpose,
     QWidget* search_row = strip({search_}, 6, 6);
     stack({search_row, table_, rule()}, table_, this);
     search_row->setVisible(lines_.size() > kMostWithoutSearch);
-    table_->set_empty_note("No save matches.");
     table_->setMinimumHeight(px(104));
     table_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
     if (purpose == Purpose::Prune) {
@@ -75,6 +76,7 @@ QString SavePicker::name_ticked() const {
 
 void SavePicker::show_matching() {
     shown_.clear();
+    table_->set_empty_note(no_match_note(search_->text().toStdString(), "save"));
     for (const Line& line : lines_) {
         if ((qstr(line.save->name) + " " + line.status.word)
                 .contains(search_->text().trimmed(), Qt::CaseInsensitive)) {

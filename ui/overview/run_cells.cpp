@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/natural_order.h"
+#include "ui/history/curve.h"
 #include "ui/plots/scale.h"
 #include "ui/session/run_status.h"
 #include "ui/style/text.h"
@@ -49,6 +50,12 @@ Cell last_step_cell(const FoundRun& found) {
     return cell;
 }
 
+Cell curve_cell(const ScalarSeries& curve) {
+    const QString last = value_text(curve.points.back().value).remove(',');
+    return {.exact = qformat("The %1 ends at about %2", curve.name, last),
+            .exported = Exported::of_literal(last)};
+}
+
 Cell best_cell(const FolderRun& run, bool is_its_name) {
     const RunMetric* metric = best_metric_of(run);
     if (metric == nullptr) {
@@ -68,7 +75,8 @@ Cell health_cell(const FolderRun& run) {
             .tone = status.tone,
             .strong = is_bad,
             .icon = status.icon,
-            .exact = status.text + ". " + status.reason};
+            .exact = status.text + ". " + status.reason,
+            .exported = Exported::of_text(status.text)};
 }
 
 Cell written_cell(const FolderRun& run) {
@@ -124,18 +132,17 @@ std::optional<SortKey> sort_key_of(const FolderRun& run, RunColumn column) {
 }  // namespace
 
 std::vector<Column> run_columns() {
-    using Kind = Column::Kind;
     return {{.title = "Run"},
             {.title = "Framework", .width = 92, .least_table_width = 970},
-            {.title = "Saves", .width = 62, .kind = Kind::Figure},
-            {.title = "Size", .width = 90, .kind = Kind::Quantity},
+            {.title = "Saves", .width = 62, .kind = Column::Kind::Figure},
+            {.title = "Size", .width = 90, .kind = Column::Kind::Quantity},
             {.width = 76, .least_table_width = 1050},
-            {.title = "Last step", .width = 82, .kind = Kind::Figure},
+            {.title = "Last step", .width = 82, .kind = Column::Kind::Figure},
             {.title = "Training loss", .width = 96, .least_table_width = 870},
-            {.title = "Best", .width = 62, .kind = Kind::Figure, .least_table_width = 770},
-            {.title = "Metric", .width = 76, .kind = Kind::Sentence, .least_table_width = 770},
-            {.title = "Health", .width = 204, .kind = Kind::Sentence},
-            {.title = "Last written", .width = 98, .kind = Kind::Figure, .least_table_width = 1150}};
+            {.title = "Best", .width = 62, .kind = Column::Kind::Figure, .least_table_width = 770},
+            {.title = "Metric", .width = 76, .kind = Column::Kind::Sentence, .least_table_width = 770},
+            {.title = "Health", .width = 204, .kind = Column::Kind::Sentence},
+            {.title = "Last written", .width = 98, .kind = Column::Kind::Figure, .least_table_width = 1150}};
 }
 
 RunSummary::Total prunable_in(const FolderRun& run, const KeepRule& rule) {
@@ -149,15 +156,13 @@ Cell cell_of_run(const FolderRun& run, RunColumn column, const KeepRule& rule, s
         case RunColumn::Run: return name_cell(run);
         case RunColumn::Framework: return framework_cell(run.found.framework);
         case RunColumn::Saves:
-            return run.found.is_model ? Cell{.text = "–", .tone = Tone::Muted}
-                                      : Cell::of_count(run.found.saves);
+            return run.found.is_model ? Cell::absent("–") : Cell::of_count(run.found.saves);
         case RunColumn::Size: return Cell::of_bytes(run.found.bytes);
         case RunColumn::SizeBar: return size_bar_cell(run, rule, most_bytes);
         case RunColumn::LastStep: return last_step_cell(run.found);
         case RunColumn::Curve:
-            return run.summary && !run.summary->curve.points.empty()
-                       ? Cell{.exact = tick_text(run.summary->curve.points.back().value, 6).remove(',')}
-                       : Cell();
+            return run.summary && !run.summary->curve.points.empty() ? curve_cell(run.summary->curve)
+                                                                     : Cell();
         case RunColumn::Best: return best_cell(run, false);
         case RunColumn::Metric: return best_cell(run, true);
         case RunColumn::Health: return health_cell(run);

@@ -45,7 +45,7 @@ QString hint_text(const Hint& hint) {
         {Remedy::Format, "Format"},
         {Remedy::Cast, "Floats"},
         {Remedy::Shards, "Shards"},
-        {Remedy::ResumeFrom, "Resume from this save"},
+        {Remedy::ResumeFrom, "Roll back to this save"},
         {Remedy::PinWithCopy, "Pin"},
         {Remedy::Remove, "Delete"},
         {Remedy::Recover, "Recover"},

@@ -211,9 +211,6 @@ void TableView::toggle_ticks() {
         return;
     }
     Q_EMIT ticks_wanted(ticked + unticked, !unticked.isEmpty());
-    for (const QModelIndex& row : unticked.isEmpty() ? ticked : unticked) {
-        Q_EMIT tick_toggled(row);
-    }
     viewport()->update();
 }
 

@@ -51,8 +51,6 @@ Q_SIGNALS:
     /// The user has pressed Space or clicked a tick box. `rows` are the selected rows that have a box. The
     /// model keeps the ticks.
     void ticks_wanted(const QModelIndexList& rows, bool on);
-    /// Follows `ticks_wanted`, once for each row whose tick must change.
-    void tick_toggled(const QModelIndex& index);
     /// The user has pressed Del. `index` is the current row, and others may be selected too.
     void deletion_wanted(const QModelIndex& index);
     /// Emitted before the context menu is shown, so that receivers can add actions.
