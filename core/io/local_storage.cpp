@@ -48,8 +48,8 @@ Entry entry_from(std::string_view name, const Stat& status) {
     return entry;
 }
 
-/// Calls `take(descriptor of the folder, entry)` for each entry but `.` and `..`.
-void read_folder(const std::string& folder, const std::function<void(int, const dirent&)>& take) {
+/// Calls `take(descriptor of the folder, entry)` for each entry but `.` and `..`, while it returns true.
+void read_folder(const std::string& folder, const std::function<bool(int, const dirent&)>& take) {
     const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
     if (!stream) {
         throw system_error(folder, errno);
@@ -60,8 +60,9 @@ void read_folder(const std::string& folder, const std::function<void(int, const 
         if (found == nullptr) {
             break;
         }
-        if (const std::string_view name = found->d_name; name != "." && name != "..") {
-            take(::dirfd(stream.get()), *found);
+        if (const std::string_view name = found->d_name;
+            name != "." && name != ".." && !take(::dirfd(stream.get()), *found)) {
+            return;
         }
     }
     if (errno != 0) {
@@ -180,6 +181,7 @@ std::shared_ptr<const Listing> LocalStorage::list(const std::string& folder) con
     Listing entries;
     read_folder(folder, [&entries](int descriptor, const dirent& found) {
         entries.push_back(entry_in(descriptor, found.d_name));
+        return true;
     });
     std::ranges::sort(entries, {}, &Entry::name);
     return std::make_shared<const Listing>(std::move(entries));
@@ -188,13 +190,13 @@ std::shared_ptr<const Listing> LocalStorage::list(const std::string& folder) con
 void LocalStorage::visit(const std::string& folder, const EntryVisitor& visitor) const {
     read_folder(folder, [&visitor](int descriptor, const dirent& found) {
         if (found.d_type == DT_REG || found.d_type == DT_DIR) {
-            visitor(found.d_name, found.d_type == DT_DIR ? Entry::Kind::Folder : Entry::Kind::File, false);
-            return;
+            return visitor(found.d_name, found.d_type == DT_DIR ? Entry::Kind::Folder : Entry::Kind::File,
+                           false);
         }
         Stat own{};  // Some network file systems give no type.
         const bool is_link =
             ::fstatat(descriptor, found.d_name, &own, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(own.st_mode);
-        visitor(found.d_name, entry_in(descriptor, found.d_name).kind, is_link);
+        return visitor(found.d_name, entry_in(descriptor, found.d_name).kind, is_link);
     });
 }
 

@@ -28,8 +28,8 @@ struct Entry {
 /// A folder's entries, in byte order of their names.
 using Listing = std::vector<Entry>;
 
-/// Called with an entry's name and kind, and whether it is a link.
-using EntryVisitor = std::function<void(std::string_view name, Entry::Kind kind, bool is_link)>;
+/// Called with an entry's name and kind, and whether it is a link. Returns whether to go on.
+using EntryVisitor = std::function<bool(std::string_view name, Entry::Kind kind, bool is_link)>;
 
 class StorageWriter;
 
@@ -44,7 +44,9 @@ public:
     /// Like `list`, in any order and without sizes, which on a disk saves memory and a request for each file.
     virtual void visit(const std::string& folder, const EntryVisitor& visitor) const {
         for (const std::shared_ptr<const Listing> listing = list(folder); const Entry& entry : *listing) {
-            visitor(entry.name, entry.kind, false);
+            if (!visitor(entry.name, entry.kind, false)) {
+                return;
+            }
         }
     }
     /// An unreadable file is returned with its `fault` set. Throws only `Aborted`.

@@ -36,8 +36,9 @@ public:
         }
         if (found != by_extension_.end()) {
             auto& [lowest, highest, telling] = found->second;
-            lowest = std::min<std::string_view>(lowest, name);
-            highest = std::max<std::string_view>(highest, name);
+            if (name < lowest || name > highest) {
+                (name < lowest ? lowest : highest) = name;
+            }
             if (telling.empty() && is_named_as_a_save(name)) {
                 telling = name;
             }
@@ -84,37 +85,43 @@ public:
         : workspace_(&workspace),
           folder_(folder),
           job_(&job),
-          listed_(workspace.storage(), SnapshotStorage::Status::FromListing), locator_(workspace.registry(), listed_, job) {}
+          listed_(workspace.storage(), SnapshotStorage::Status::FromListing),
+          locator_(workspace.registry(), listed_, job) {}
 
-    FolderContents read(bool wants_models) && {
-        const std::size_t count = read_names();
+    FolderContents read(FolderContents::Wanted wanted) && {
+        const std::size_t count = read_names(wanted.large_folders ? SIZE_MAX : kThousands);
         contents_.is_large = count > kThousands;
+        if (contents_.is_large && !wanted.large_folders) {
+            return {.is_large = true};
+        }
         if (count == 0 ||
             (count > kManyEntries &&
              !std::ranges::any_of(examples_.names(), std::bind_front(&FolderReader::may_be_a_save, this)))) {
             return std::move(contents_);
         }
         contents_.is_data = false;
-        if (!find_run_by_its_last_save() && !find_run() && wants_models) {
+        if (!find_run_by_its_last_save() && !find_run() && wanted.models) {
             find_models();
         }
         return std::move(contents_);
     }
 
 private:
-    std::size_t read_names() {
+    /// Stops after more than `most` entries.
+    std::size_t read_names(std::size_t most) {
         std::size_t count = 0;
         workspace_->storage().visit(folder_, [&](std::string_view name, Entry::Kind kind, bool is_link) {
             job_->throw_if_cancelled();
             was_changed_ = was_changed_ || name == kLedgerName;
             if (name.starts_with('.') || name.starts_with(kLedgerName)) {
-                return;
+                return true;
             }
             ++count;
             examples_.add(name, kind == Entry::Kind::Folder);
             if (kind == Entry::Kind::Folder) {
                 contents_.subfolders.push_back({.name = std::string(name), .is_link = is_link});
             }
+            return count <= most;
         });
         std::ranges::sort(contents_.subfolders, {}, &FolderContents::Subfolder::name);
         return count;
@@ -184,7 +191,8 @@ private:
     bool find_run_by_its_last_save() {
         const NewestEntries entries(listed_.list(folder_));
         // A link such as `latest` may lead to an earlier save.
-        if (!entries.hides_any() || std::ranges::any_of(contents_.subfolders, &FolderContents::Subfolder::is_link)) {
+        if (!entries.hides_any() ||
+            std::ranges::any_of(contents_.subfolders, &FolderContents::Subfolder::is_link)) {
             return false;
         }
         SnapshotStorage newest(workspace_->storage(), SnapshotStorage::Status::FromListing);
@@ -192,7 +200,8 @@ private:
         try {
             const auto [layout, run] = list_run(newest);
             // An earlier folder of a script may hold samples and not a save.
-            if (layout == nullptr || (layout->goes_by_names_alone() && !entries.folders_of_earlier_saves(run).empty())) {
+            if (layout == nullptr ||
+                (layout->goes_by_names_alone() && !entries.folders_of_earlier_saves(run).empty())) {
                 return false;
             }
             std::optional<FoundRun> whole = entries.whole_run(run, workspace_->storage());
@@ -213,7 +222,8 @@ private:
         return layout != nullptr;
     }
 
-    void take_run(const RunLayout& layout, const Run& run, FoundRun found, const std::vector<std::string>& further_saves) {
+    void take_run(const RunLayout& layout, const Run& run, FoundRun found,
+                  const std::vector<std::string>& further_saves) {
         contents_.is_data = layout.goes_by_names_alone() && !is_of_a_training(run, found.saves);
         if (contents_.is_data) {
             return;
@@ -305,9 +315,9 @@ private:
 
 }  // namespace
 
-FolderContents FolderContents::of(const Workspace& workspace, const std::string& folder, bool wants_models,
+FolderContents FolderContents::of(const Workspace& workspace, const std::string& folder, Wanted wanted,
                                   JobContext& job) {
-    return FolderReader(workspace, folder, job).read(wants_models);
+    return FolderReader(workspace, folder, job).read(wanted);
 }
 
 }  // namespace ckptscope

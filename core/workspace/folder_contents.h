@@ -12,6 +12,12 @@ struct FolderContents {
         bool is_link = false;
     };
 
+    struct Wanted {
+        bool models = true;
+        /// If not, such a folder comes back at once, with only `is_large`.
+        bool large_folders = true;
+    };
+
     /// Its run, or else its models.
     std::vector<FoundRun> found;
     /// Those that are not hidden, and not saves.
@@ -24,7 +30,7 @@ struct FolderContents {
     bool is_large = false;
 
     /// Of an ordinary run or a data set, it opens only a few files. Throws if the folder cannot be listed.
-    static FolderContents of(const Workspace& workspace, const std::string& folder, bool wants_models,
+    static FolderContents of(const Workspace& workspace, const std::string& folder, Wanted wanted,
                              JobContext& job);
 };
 

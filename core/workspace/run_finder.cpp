@@ -39,6 +39,8 @@ public:
         parallel_for(level.size(), [&](std::size_t index, std::size_t /*worker*/) { search(level[index]); });
     }
 
+    /// Below the root, folders with thousands of entries are then only noticed.
+    void skip_large_folders() { skips_large_folders_ = true; }
     bool has_met_a_large_folder() const { return has_met_a_large_folder_; }
     FolderSearch& result() { return result_; }
 
@@ -63,7 +65,11 @@ private:
 
     void search(const Place& place) {
         try {
-            FolderContents contents = FolderContents::of(*workspace_, place.path, !place.is_in_a_run, *job_);
+            FolderContents contents =
+                FolderContents::of(*workspace_, place.path,
+                                   {.models = !place.is_in_a_run,
+                                    .large_folders = !skips_large_folders_ || place.real == real_root_},
+                                   *job_);
             const std::scoped_lock lock(mutex_);
             take_contents(place, std::move(contents));
         } catch (const Error& error) {
@@ -113,6 +119,7 @@ private:
     std::vector<Place> links_;
     std::size_t followed_ = 0;
     std::unordered_set<std::string> seen_;
+    bool skips_large_folders_ = false;
     bool has_met_a_large_folder_ = false;
     FolderSearch result_;
 };
@@ -161,6 +168,7 @@ bool is_a_folder_of_runs(const Workspace& workspace, const std::string& path, Jo
             has_archive = has_archive || found.is_archive();
         },
         job.quiet());
+    finder.skip_large_folders();
     for (std::size_t searched = 0; finder.waiting() > 0;) {
         searched += finder.waiting();
         if (searched > kMostFolders || runs > 1) {

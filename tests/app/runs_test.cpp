@@ -72,7 +72,8 @@ TEST_F(FindingRuns, EveryFrameworksRunIsFoundOnceAndAgreesWithItsHistory) {
 }
 
 TEST_F(FindingRuns, ALongRunIsCountedByItsNamesAndAgreesWithItsHistory) {
-    const auto put_long = [this](const std::string& name, const std::function<void(const Scratch&, int)>& write_one) {
+    const auto put_long = [this](const std::string& name,
+                                 const std::function<void(const Scratch&, int)>& write_one) {
         put_run(run / name, [&write_one](const Scratch& folder) {
             for (int step = 1; step <= 12; ++step) {
                 write_one(folder, step);
@@ -86,7 +87,9 @@ TEST_F(FindingRuns, ALongRunIsCountedByItsNamesAndAgreesWithItsHistory) {
         };
     };
     const auto write_named = [](const std::function<std::string(int)>& name_of) {
-        return [name_of](const Scratch& folder, int step) { folder.write(name_of(step), pt::torch_dict(pt::weights_at(step))); };
+        return [name_of](const Scratch& folder, int step) {
+            folder.write(name_of(step), pt::torch_dict(pt::weights_at(step)));
+        };
     };
     put_long("trainer", pt::write_trainer_save);
     put_long("trainer-cut", pt::write_trainer_save);
@@ -97,10 +100,18 @@ TEST_F(FindingRuns, ALongRunIsCountedByItsNamesAndAgreesWithItsHistory) {
     put_long("ranks", ms::write_ranks);
     put_long("tf", write_resuming("model-12"));
     put_long("tf-rolled-back", write_resuming("model-3"));
-    put_long("metric-first", write_named([](int step) { return fmt::format("loss=0.{}-epoch={}.pt", 90 - step, step); }));
-    put_long("folds", write_named([](int step) { return fmt::format("fold{}_epoch{}.pt", step > 9 ? 2 : 1, step % 10); }));
+    put_long("metric-first",
+             write_named([](int step) { return fmt::format("loss=0.{}-epoch={}.pt", 90 - step, step); }));
+    put_long("folds", write_named([](int step) {
+                 return fmt::format("fold{}_epoch{}.pt", step > 9 ? 2 : 1, step % 10);
+             }));
+    put_long("versions", [](const Scratch& folder, int step) {
+        pt::write_lightning_save(folder, step);
+        fs::rename(folder / fmt::format("epoch=0-step={}.ckpt", step),
+                   folder / fmt::format("best-v{}.ckpt", 13 - step));
+    });
     const nlohmann::json all = listing();
-    EXPECT_EQ(all["runs"].size(), 10U);
+    EXPECT_EQ(all["runs"].size(), 11U);
     for (const nlohmann::json& each : all["runs"]) {
         const FoundRun whole = FoundRun::of(list_run(each["path"]));
         EXPECT_EQ(each["saves"], 12) << whole.path;

@@ -208,7 +208,7 @@ TEST_F(Overview, ComesBackAtTheNextStartWithItsSelectionAndReadsNoValues) {
     settle();
     open(folder.root());
     click_run(1, 100);
-    go_to_tab("Curves");
+    press("Overlay curves");
     QTest::qWait(400);
 
     ui::Session next;

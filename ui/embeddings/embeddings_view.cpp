@@ -45,7 +45,10 @@ std::vector<Cell> table_row(const Session& session, const Document& document, co
     const auto share = [most_rows](std::uint64_t rows) {
         return rows > 0 ? static_cast<double>(rows) / static_cast<double>(most_rows) : 0;
     };
-    const std::optional<double> skew = table.parts.size() > 1 ? table.imbalance() : std::nullopt;
+    Cell skew_cell;
+    if (const std::optional<double> skew = table.imbalance(); skew && table.parts.size() > 1) {
+        skew_cell = {.text = QString::number(*skew, 'f', 2) + "×", .exact = Cell::of_figure(*skew).exact};
+    }
     return {name_cell(table, weights),
             Cell::of_count(table.admitted.size()),
             weights ? Cell()
@@ -55,8 +58,7 @@ std::vector<Cell> table_row(const Session& session, const Document& document, co
             table.filtered.size() > 0 ? Cell::of_count(table.filtered.size()) : Cell(),
             Cell::of_count(table.dim()),
             Cell::of_count(table.parts.size()),
-            skew ? Cell{.text = QString::number(*skew, 'f', 2) + "×", .exact = Cell::of_figure(*skew).exact}
-                 : Cell(),
+            skew_cell,
             Cell::of_bytes(table.bytes()),
             not_finite_cell(session, document, table)};
 }

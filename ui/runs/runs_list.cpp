@@ -251,7 +251,7 @@ QWidget* runs_pane(Session& session) {
     });
     QObject::connect(list, &RunsList::updated, actions, &ActionStrip::refresh);
     QWidget* pane = stack({strip({filter}, QMargins(9, 9, 9, 6)), list, actions}, list);
-    pane->setMinimumWidth(px(248));
+    pane->setMinimumWidth(px(170));
     return pane;
 }
 

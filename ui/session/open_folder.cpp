@@ -14,6 +14,8 @@ namespace ckptscope::ui {
 namespace {
 
 constexpr std::chrono::milliseconds kAnnouncingPause{120};
+/// The search has the disk and the cores to itself for this long.
+constexpr std::chrono::milliseconds kHeadStart{2000};
 /// How often the runs that are training are read again.
 constexpr std::chrono::seconds kFollowingPause{30};
 
@@ -47,7 +49,11 @@ OpenFolder::OpenFolder(Session& session, std::string path)
     announcing_.setSingleShot(true);
     announcing_.setInterval(kAnnouncingPause);
     connect(&announcing_, &QTimer::timeout, this, &OpenFolder::changed);
-    connect(&announcing_, &QTimer::timeout, this, &OpenFolder::summarise_waiting);
+    connect(&announcing_, &QTimer::timeout, this, [this] {
+        if (search_age_.hasExpired(kHeadStart.count())) {
+            summarise_waiting();
+        }
+    });
     connect(&following_, &QTimer::timeout, this, [this] {
         for (const auto& [run_path, run] : runs_) {
             if (run.is_training()) {
@@ -72,6 +78,8 @@ void OpenFolder::reload() {
     const auto paths = runs_ | std::views::keys;
     unseen_ = {paths.begin(), paths.end()};
     search_.reset();
+    search_age_.start();
+    QTimer::singleShot(kHeadStart, this, &OpenFolder::summarise_waiting);
     searching_.start_streaming<std::variant<FoundRun, FolderSearch>>(
         {qformat("Searching %1", base_name(path_)), Download::index("Search for runs")},
         [backend = session_->backend(), path = path_](JobContext& job, const auto& send) {

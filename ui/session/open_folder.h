@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QElapsedTimer>
 #include <QObject>
 #include <QTimer>
 
@@ -98,6 +99,7 @@ private:
     std::set<std::string> to_summarise_;
     std::deque<std::string> to_check_;
     std::set<std::string> selection_;
+    QElapsedTimer search_age_;
     QTimer announcing_;
     QTimer following_;
     JobSlot searching_;

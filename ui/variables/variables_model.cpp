@@ -27,7 +27,7 @@ Cell value_cell(const Statistics& figures) {
 VariablesModel::VariablesModel(const Session& session, const FarOutliers& outliers, QObject* parent)
     : CellModel({{.title = "Name"},
                  {.title = "Type", .width = 80, .least_table_width = 860},
-                 {.title = "Shape", .width = 116, .kind = Column::Kind::Figure, .least_table_width = 460},
+                 {.title = "Shape", .width = 108, .kind = Column::Kind::Figure, .least_table_width = 460},
                  {.title = "Size", .width = 84, .kind = Column::Kind::Quantity},
                  {.width = 64, .least_table_width = 700},
                  {.title = "Values",
@@ -38,7 +38,7 @@ VariablesModel::VariablesModel(const Session& session, const FarOutliers& outlie
                   .width = kTreeFigureWidth,
                   .kind = Column::Kind::Figure,
                   .least_table_width = 660},
-                 {.title = "NaN, Inf", .width = 76, .kind = Column::Kind::Figure}},
+                 {.title = "NaN, Inf", .width = 72, .kind = Column::Kind::Figure}},
                 parent),
       session_(&session),
       outliers_(&outliers) {}

@@ -112,7 +112,7 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
 void MainWindow::fill_pages() {
     subjects_->addWidget(page_);
     subjects_->addWidget(overview_);
-    QSplitter* panes = split_panes("runs", Qt::Horizontal, runs_pane(*session_), subjects_, 260, 1179);
+    QSplitter* panes = split_panes("runs", Qt::Horizontal, runs_pane(*session_), subjects_, 248, 1191);
     panes->setStretchFactor(1, 1);
     pages_->addWidget(start_);
     pages_->addWidget(panes);
