@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "core/analysis/scan/results.pb.h"
 #include "core/archive/mounts.h"
 #include "core/codec/message.h"
@@ -12,24 +15,26 @@ namespace ckptscope {
 
 namespace {
 
-std::string key_of_check(const Folder& folder, const Run& run, const RunLog& log) {
+std::string key_of_check(const Run& run, const RunLog& log) {
     const ScalarSeries* loss = find_loss(log.series);
-    std::string state = fmt::format("{} {} {} {} {} {}", run.resume.value_or(""),
-                                    run.resume_increment.value_or(""), run.needs_repair, run.is_interrupted,
-                                    run.shelved.size(), loss != nullptr && find_divergence(*loss));
-    for (const Save* save : run.with_increments()) {
-        state += fmt::format("\n{} {}", save->name, name_of(save->state));
-        for (const std::string& entry : save->files) {
-            for (const std::string& name : folder.files_in(entry)) {
-                const std::string identity = folder.storage().file(folder / name)->identity();
-                if (identity.empty()) {
-                    return {};
-                }
-                state += fmt::format("\n{} {}", name, identity);
+    return fmt::format("check 1, {}\n{} {} {} {} {} {}", run.folder, run.resume.value_or(""),
+                       run.resume_increment.value_or(""), run.needs_repair, run.is_interrupted,
+                       run.shelved.size(), loss != nullptr && find_divergence(*loss));
+}
+
+/// Empty if a change to one of its files could go unnoticed.
+std::string digest_of_save(const Folder& folder, const Save& save) {
+    std::string state = fmt::format("{} {}", save.name, name_of(save.state));
+    for (const std::string& entry : save.files) {
+        for (const std::string& name : folder.files_in(entry)) {
+            const std::string identity = folder.storage().file(folder / name)->identity();
+            if (identity.empty()) {
+                return {};
             }
+            state += fmt::format("\n{} {}", name, identity);
         }
     }
-    return fmt::format("check 1, {} {}", run.folder, digest_of(state));
+    return digest_of(state);
 }
 
 }  // namespace
@@ -38,7 +43,15 @@ LastCheck::LastCheck(const Workspace& workspace, const Run& run, const RunLog& l
     : cache_(&workspace.cache()) {
     try {
         workspace.mounts()->require_changeable(run.folder);
-        key_ = cache_->is_on() ? key_of_check(Folder(workspace.storage(), run.folder), run, log) : "";
+        const Folder folder(workspace.storage(), run.folder);
+        for (const Save* save : cache_->is_on() ? run.with_increments() : std::vector<const Save*>()) {
+            digests_.insert(digest_of_save(folder, *save));
+        }
+        key_ = digests_.empty() || digests_.contains("") ? "" : key_of_check(run, log);
+        complete_saves_ =
+            static_cast<std::size_t>(std::ranges::count(run.saves, SaveState::Complete, &Save::state));
+        const Save* newest = run.newest_complete();
+        newest_ = newest != nullptr ? newest->name : "";
     } catch (const Error&) {
         // Ignored: only a run on a disk, whose files can all be listed, is remembered.
     }
@@ -49,6 +62,15 @@ std::optional<Diagnosis> LastCheck::recall() const {
     wire::CheckedRun checked;
     if (!bytes || !parse_binary(*bytes, checked)) {
         return std::nullopt;
+    }
+    if (!std::ranges::includes(checked.digests(), digests_)) {
+        return std::nullopt;
+    }
+    if (std::cmp_less(digests_.size(), checked.digests_size())) {
+        return checked.faults().empty() && newest_ == checked.last_good()
+                   ? std::optional(
+                         Diagnosis{.last_good = newest_, .save_count = complete_saves_, .is_complete = true})
+                   : std::nullopt;
     }
     Diagnosis diagnosis{
         .last_good = checked.last_good(), .save_count = checked.save_count(), .is_complete = true};
@@ -72,6 +94,7 @@ void LastCheck::remember(const Diagnosis& diagnosis) const {
         return;
     }
     wire::CheckedRun checked;
+    checked.mutable_digests()->Add(digests_.begin(), digests_.end());
     checked.set_last_good(diagnosis.last_good);
     checked.set_save_count(diagnosis.save_count);
     for (const Fault& fault : diagnosis.faults) {

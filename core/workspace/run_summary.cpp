@@ -125,6 +125,7 @@ void add_what_can_be_freed(const Workspace& workspace, RunSummary& summary, JobC
                                 .run = summary.run,
                                 .layout = layout->get(),
                                 .quiet_job = &job};
+        summary.space = target.folder().writer().space(summary.run.folder);
         summary.trash_bytes = read_trash(target.ledger).bytes();
         summary.prunable = prunable_saves(target, summary.metric, job);
     } catch (const Error&) {

@@ -263,6 +263,9 @@ TEST_F(FindingRuns, ARunIsHealthyOnlyByACheckOfItsFilesAsTheyAreNow) {
     RunChecker(workspace).check(run / "run", job);
     EXPECT_EQ(summary_of("run").diagnosis.verdict(), Diagnosis::Verdict::Healthy);
 
+    change({"rm", run / "run/checkpoint-100"});
+    EXPECT_EQ(summary_of("run").diagnosis.verdict(), Diagnosis::Verdict::Healthy);
+
     const std::string file = "run/checkpoint-200/model.safetensors";
     const auto time = fs::last_write_time(run / file);
     run.flip_byte(file, fs::file_size(run / file) - 3);

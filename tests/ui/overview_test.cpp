@@ -80,8 +80,25 @@ TEST_F(Overview, ListsTheRunsLargestFirstAndCallsNoneHealthyUnchecked) {
     EXPECT_THAT(banners(), HasSubstr("4 runs are not checked yet"));
 }
 
+TEST_F(Overview, DrawsEachRunsLoss) {
+    const QImage cell =
+        table()
+            .viewport()
+            ->grab(table().visualRect(table().model()->index(0, static_cast<int>(ui::RunColumn::Curve))))
+            .toImage();
+    const auto height_at = [&cell](int x) {
+        int y = 0;
+        while (y < cell.height() && cell.pixel(x, y) == cell.pixel(0, 0)) {
+            ++y;
+        }
+        return cell.height() - y;
+    };
+    EXPECT_GT(height_at(12), height_at(cell.width() - 16));
+    EXPECT_GT(height_at(cell.width() - 16), 0);
+}
+
 TEST_F(Overview, CheckingFindsTheBrokenRunAndShowsIt) {
-    press("Check them");
+    press("Check 4 runs");
     EXPECT_THAT(column(ui::RunColumn::Health),
                 ElementsAre("No problems", "No problems", "NaN since step 300", "No problems"));
     EXPECT_THAT(banners(), AllOf(HasSubstr("1 run needs attention"), HasSubstr("1 has NaN")));
@@ -127,7 +144,7 @@ TEST_F(Overview, EnterOpensARunAndItsVerdictComesBackToTheTable) {
 }
 
 TEST_F(Overview, PruningManyLeavesOutTheSickKeepsEachBestAndIsUndoneAtOnce) {
-    press("Check them");
+    press("Check 4 runs");
     EXPECT_THAT(label("What pruning deletes"), AllOf(HasSubstr("9 saves"), HasSubstr("left out")));
     press("Prune runs");
     EXPECT_EQ(dialog(), "Prune 4 runs");
@@ -178,6 +195,7 @@ TEST_F(Overview, ARunThatChangesAfterItsPlanIsRefusedAndTheOthersGoOn) {
 }
 
 TEST_F(Overview, TheTrashOfAllRunsIsEmptiedWithOneReview) {
+    press("Check 4 runs");
     press("Prune runs");
     press("Move to trash");
     EXPECT_THAT(find("Disk").accessibleDescription().toStdString(), HasSubstr("Trash"));
@@ -185,6 +203,7 @@ TEST_F(Overview, TheTrashOfAllRunsIsEmptiedWithOneReview) {
     EXPECT_THAT(label("Total"), HasSubstr("cannot be undone"));
     press("Empty the trash");
     EXPECT_THAT(find("Disk").accessibleDescription().toStdString(), testing::Not(HasSubstr("Trash")));
+    EXPECT_THAT(column(ui::RunColumn::Health), testing::Not(Contains("Not checked yet")));
     EXPECT_THAT(saves_in("large"), ElementsAre("300", "700", "800"));
 }
 
@@ -199,7 +218,7 @@ TEST_F(Overview, EachRunGetsAnArchiveThatOpensLikeIt) {
 
     open(out.root());
     EXPECT_THAT(column(ui::RunColumn::Framework), ElementsAre("Archive", "Archive", "Archive", "Archive"));
-    press("Check them");
+    press("Check 4 runs");
     EXPECT_THAT(banners(), HasSubstr("1 has NaN"));
 }
 

@@ -78,16 +78,15 @@ PlanCard::PlanCard(Session& session)
     }
     folded_->layout()->setSpacing(px(6));
     warnings_->setSpacing(px(4));
-    auto* last_line = new QHBoxLayout;
-    last_line->addWidget(fold_);
-    last_line->addWidget(space_, 1);
+    last_line_->addWidget(fold_, 0, Qt::AlignLeft);
+    last_line_->addWidget(space_, 1);
     auto* column = new QVBoxLayout(panel_);
     column->setContentsMargins(px(54), px(11), px(28), px(9));
     column->setSpacing(px(5));
     column->addWidget(headline_);
     column->addWidget(sentences_);
     column->addLayout(warnings_);
-    column->addLayout(last_line);
+    column->addLayout(last_line_);
     column->addWidget(folded_);
     setWidget(panel_);
     folded_->hide();
@@ -191,6 +190,7 @@ bool PlanCard::eventFilter(QObject* watched, QEvent* event) {
 }
 
 void PlanCard::resizeEvent(QResizeEvent* event) {
+    last_line_->setDirection(width() < px(600) ? QBoxLayout::BottomToTop : QBoxLayout::LeftToRight);
     QScrollArea::resizeEvent(event);
     updateGeometry();
 }

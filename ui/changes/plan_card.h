@@ -34,6 +34,7 @@ private:
     QLabel* headline_ = named("What happens", paragraph({}, QPalette::Text));
     QLabel* sentences_ = named("Outcome", paragraph({}, QPalette::Text));
     QVBoxLayout* warnings_ = new QVBoxLayout;
+    QHBoxLayout* last_line_ = new QHBoxLayout;
     QPushButton* fold_ = named("Show the files", side_button({}, true));
     QLabel* space_ = named("Space", paragraph());
     QLabel* notes_ = named("Note", paragraph());

@@ -234,7 +234,11 @@ void RunsDialog::show_details() {
     if (const HandlePtr id = plan != nullptr ? preview->id : nullptr; std::exchange(shown_, id) == id && id) {
         return;
     }
-    plan != nullptr ? card_->show_plan(*plan, describe_plan(*plan)) : card_->clear();
+    plan != nullptr ? card_->show_plan(*plan, plan->verdicts.empty()
+                                                  ? describe_plan(*plan)
+                                                  : describe_deletion(*plan, line.run.found.bytes,
+                                                                      qstr(plan->resumed_after.value_or(""))))
+                    : card_->clear();
     verdicts_->set_rows(plan != nullptr ? verdict_rows(*plan) : std::vector<std::vector<Cell>>());
 }
 

@@ -65,7 +65,7 @@ std::optional<Banner::Notice> checking_notice(OpenFolder& folder) {
                             count_of(unchecked.size(), "run")),
         .detail = qformat("Only the values show NaN, divergence or a flipped bit. That reads %1.",
                           byte_text(bytes)),
-        .steps = {{unchecked.size() == 1 ? "Check it" : "Check them",
+        .steps = {{qformat("Check %1", count_of(unchecked.size(), "run")),
                    [&folder, unchecked] { folder.check(unchecked); }}}};
 }
 
@@ -108,13 +108,18 @@ std::vector<Banner::Notice> notices_for(OpenFolder& folder, const std::function<
         }
     }
     std::vector<Banner::Notice> notices;
+    std::optional<Banner::Notice> checking = checking_notice(folder);
     if (!sick.empty()) {
-        notices.push_back({.headline = sick.size() == 1 ? "1 run needs attention."
+        Banner::Notice& notice = notices.emplace_back(
+            Banner::Notice{.headline = sick.size() == 1 ? "1 run needs attention."
                                                         : qformat("%1 runs need attention.", sick.size()),
                            .detail = kinds_of_faults(sick),
                            .steps = {{sick.size() == 1 ? "Show it" : "Show them", show_sick}}});
-    }
-    if (std::optional<Banner::Notice> checking = checking_notice(folder)) {
+        if (checking) {  // Otherwise these would seem to be all that are sick.
+            notice.detail += " " + checking->headline;
+            notice.steps.push_back(checking->steps.front());
+        }
+    } else if (checking) {
         notices.push_back(*std::move(checking));
     }
     add_search_notices(folder, notices);

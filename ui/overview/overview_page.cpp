@@ -49,9 +49,12 @@ OverviewPage::OverviewPage(Session& session) : session_(&session) {
 }
 
 QWidget* OverviewPage::make_runs_tab() {
-    check_->setIcon(icon("verify"));
+    for (const auto& [button, name] :
+         {std::pair(check_, "verify"), {prune_, "delete"}, {archive_, "archive"}, {overlay_, "curves"}}) {
+        button->setIcon(icon(name));
+        button->setIconSize({px(19), px(15)});  // The extra width separates icon and label.
+    }
     check_->setToolTip("Read every value of these runs, in the background");
-    prune_->setIcon(icon("delete"));
     selected_size_->setMinimumWidth(1);
     Changes* changes = &session_->changes();
     connect(check_, &QPushButton::clicked, this, [this] { folder_->check(paths_to_act_on()); });

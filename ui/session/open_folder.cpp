@@ -29,15 +29,6 @@ bool has_same_saves(const Run& before, const Run& after) {
            std::ranges::equal(before.increments, after.increments, is_unchanged);
 }
 
-bool has_only_lost_saves(const Run& before, const Run& after) {
-    return after.saves.size() < before.saves.size() && after.resume == before.resume &&
-           std::ranges::all_of(
-               after.saves,
-               [&before](const Save& save) {
-                   return before.find(save.name) != nullptr && is_unchanged(*before.find(save.name), save);
-               });
-}
-
 }  // namespace
 
 OpenFolder::OpenFolder(Session& session, std::string path)
@@ -110,12 +101,12 @@ void OpenFolder::take_found(FoundRun found) {
 }
 
 void OpenFolder::give_title(FolderRun& run) {
-    const std::string telling = telling_part_of(run.found.path);
-    const bool is_too_short =
-        telling.size() <= path_.size() && run.found.path != path_ && !run.found.is_model;
-    const std::string& owner =
-        short_titles_.try_emplace(std::max(telling, path_), run.found.path).first->second;
-    run.title = path_below(path_, owner == run.found.path && !is_too_short ? telling : run.found.path);
+    const std::string& path = run.found.path;
+    const std::string telling = telling_part_of(path);
+    const bool is_too_short = telling.size() <= path_.size() && path != path_ && !run.found.is_model;
+    const QString title = path_below(path_, is_too_short ? path : telling).replace("/lightning_logs/", "/");
+    run.title =
+        short_titles_.try_emplace(title, path).first->second == path ? title : path_below(path_, path);
 }
 
 void OpenFolder::finish_search(FolderSearch search) {
@@ -199,14 +190,12 @@ void OpenFolder::take_summary(Summarised summarised) {
     }
     FolderRun& run = entry->second;
     run.failure = std::move(failure);
-    // Deleting some saves of a healthy run leaves it healthy.
-    const bool stays_healthy =
-        summary && run.summary && run.diagnosis->verdict() == Diagnosis::Verdict::Healthy &&
-        summary->diagnosis.faults.empty() && has_only_lost_saves(run.summary->run, summary->run);
     run.summary = std::move(summary);
-    if (!stays_healthy) {
-        run.diagnosis =
-            run.summary ? std::shared_ptr<const Diagnosis>(run.summary, &run.summary->diagnosis) : nullptr;
+    run.diagnosis =
+        run.summary ? std::shared_ptr<const Diagnosis>(run.summary, &run.summary->diagnosis) : nullptr;
+    if (search_ && run.summary && run.summary->space.total == search_->space.total &&
+        run.found.link_target.empty()) {
+        search_->space = run.summary->space;
     }
     if (run.summary && !run.found.is_model) {
         std::string link_target = std::move(run.found.link_target);

@@ -92,7 +92,7 @@ private:
     std::string path_;
     std::map<std::string, FolderRun> runs_;
     /// The path of the run that first wanted each short title.
-    std::map<std::string, std::string> short_titles_;
+    std::map<QString, std::string> short_titles_;
     std::optional<FolderSearch> search_;
     /// The runs that the current search has not found again.
     std::set<std::string> unseen_;

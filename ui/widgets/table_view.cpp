@@ -110,7 +110,8 @@ void TableView::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
         if (!isColumnHidden(column)) {
             cell.rect = QRect(columnViewportPosition(column), row.top(), columnWidth(column), row.height());
             cell.rect.setLeft(column == 0 ? indent : cell.rect.left());
-            itemDelegate()->paint(painter, cell, index.siblingAtColumn(column));
+            const QModelIndex own = index.siblingAtColumn(column);
+            itemDelegateForIndex(own)->paint(painter, cell, own);
         }
     }
 }

@@ -73,6 +73,8 @@ struct RunSummary {
     /// Of a save or a log.
     std::optional<Time> last_written;
     std::uint64_t trash_bytes = 0;
+    /// Of its disk. Zero if the run cannot be changed.
+    Space space;
     /// The files that `curve` and `metric` come from.
     std::vector<std::string> log_sources;
     std::vector<Prunable> prunable;
