@@ -232,6 +232,11 @@ private:
                    [&rules](std::uint64_t count) { rules.last = count; });
         add_number(command, "--keep-every", "N", "Keep the saves whose step is divisible by N", 1,
                    [&rules](std::uint64_t step) { rules.every = step; });
+        command.add_option("--keep-save")
+            ->description("Also keep the save of this name")
+            ->type_name("NAME")
+            ->take_all()
+            ->each([&rules](const std::string& name) { rules.named.emplace(name, "it was named"); });
         command.add_option("--keep-hours")
             ->description("Keep the saves at most H hours older than the newest")
             ->type_name("H")

@@ -157,6 +157,9 @@ struct CommandWriter {
         command.option("--keep-last", rules.last)
             .option("--keep-every", rules.every)
             .option("--keep-hours", rules.hours);
+        for (const auto& [name, reason] : rules.named) {
+            command.option("--keep-save", name);
+        }
         if (rules.best) {
             command.option("--keep-best", rules.best->count).option("--metric", rules.best->metric);
             command.option("--mode", rules.best->is_highest ? "max" : "min");

@@ -48,6 +48,7 @@ Save save_of_entry(const Storage& storage, const std::string& folder, const Entr
               .label = entry.name,
               .path = join_path(folder, entry.name),
               .files = {entry.name}};
+    save.is_link = entry.is_link;
     // A note that the user adds later must not make the save look new.
     std::optional<Time> of_own_files;
     try {

@@ -180,7 +180,7 @@ std::optional<Entry> LocalStorage::status(const std::string& path) const {
 std::shared_ptr<const Listing> LocalStorage::list(const std::string& folder) const {
     Listing entries;
     read_folder(folder, [&entries](int descriptor, const dirent& found) {
-        entries.push_back(entry_in(descriptor, found.d_name));
+        entries.emplace_back(entry_in(descriptor, found.d_name)).is_link = found.d_type == DT_LNK;
         return true;
     });
     std::ranges::sort(entries, {}, &Entry::name);

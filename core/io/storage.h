@@ -20,6 +20,8 @@ struct Entry {
     Kind kind = Kind::Other;
     std::uint64_t size = 0;
     Time modified;
+    /// Known only in a listing, and not on every file system.
+    bool is_link = false;
 
     bool is_file() const { return kind == Kind::File; }
     bool is_folder() const { return kind == Kind::Folder; }

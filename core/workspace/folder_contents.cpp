@@ -9,6 +9,7 @@
 #include <set>
 
 #include "core/base/path.h"
+#include "core/model/checkpoint/weights_or_data.h"
 #include "core/workspace/locator.h"
 #include "core/workspace/newest_entries.h"
 
@@ -54,30 +55,11 @@ public:
         return all;
     }
 
-    static bool is_named_as_a_save(std::string_view name) {
-        constexpr std::array<std::string_view, 5> kWords = {"ckpt", "checkpoint", "weight", "param",
-                                                            "snapshot"};
-        return std::ranges::any_of(kWords, [stem = lower_case(name)](std::string_view word) {
-            return stem.find(word) != std::string::npos;
-        });
-    }
-
 private:
     using Examples = std::array<std::string, 3>;
 
     std::map<std::string, Examples, std::less<>> by_extension_;
 };
-
-bool has_weights(const Checkpoint& checkpoint) {
-    static const RE2 usual(
-        R"((?i)weight|bias|kernel|state_dict|param|optimizer|(?:^|[^a-z])(?:layers?|conv|dense|fc|lora)(?:[^a-z]|$)|)"
-        R"((?:^|[./_])[wb]_?\d*$)",
-        RE2::Latin1);
-    static const RE2 of_data(R"((?i)(?:edge|sample|class|loss|importance)_weight|camera)", RE2::Latin1);
-    return std::ranges::any_of(checkpoint.variables, [](const Variable& variable) {
-        return RE2::PartialMatch(variable.name, usual) && !RE2::PartialMatch(variable.name, of_data);
-    });
-}
 
 class FolderReader {
 public:
@@ -117,12 +99,16 @@ private:
                 return true;
             }
             ++count;
+            if (is_link && contents_.links.size() <= kManyEntries) {
+                contents_.links.emplace_back(name);
+            }
             examples_.add(name, kind == Entry::Kind::Folder);
             if (kind == Entry::Kind::Folder) {
                 contents_.subfolders.push_back({.name = std::string(name), .is_link = is_link});
             }
             return count <= most;
         });
+        contents_.links.resize(contents_.links.size() > kManyEntries ? 0 : contents_.links.size());
         std::ranges::sort(contents_.subfolders, {}, &FolderContents::Subfolder::name);
         return count;
     }
@@ -150,7 +136,7 @@ private:
         static const RE2 of_media(R"((?i).*\.(?:jpe?g|png|gif|wav|mp[34]|txt|json|csv|npy|log))",
                                   RE2::Latin1);
         if (was_changed_ || RE2::FullMatch(name, of_a_framework) ||
-            (NameExamples::is_named_as_a_save(name) && !RE2::FullMatch(name, of_media))) {
+            (is_named_as_a_save(name) && !RE2::FullMatch(name, of_media))) {
             return true;
         }
         const std::optional<bool> verdict =
@@ -163,7 +149,7 @@ private:
     bool is_of_a_training(const Run& run, std::size_t saves) const {
         static const RE2 counted(R"((?i)step|epoch|iter|model)", RE2::Latin1);
         const auto is_named_so = [&](const Save& save) {
-            return NameExamples::is_named_as_a_save(save.name) ||
+            return is_named_as_a_save(save.name) ||
                    (saves <= kManyEntries && RE2::PartialMatch(save.name, counted));
         };
         if (was_changed_ || std::ranges::any_of(run.saves, is_named_so)) {
@@ -282,7 +268,7 @@ private:
         const std::string_view name = base_name(location.path);
         FoundRun model{
             .path = location.path, .framework = location.format->info().title, .is_model = true, .saves = 1};
-        bool is_a_model = NameExamples::is_named_as_a_save(name) || RE2::PartialMatch(name, usual);
+        bool is_a_model = is_named_as_a_save(name) || RE2::PartialMatch(name, usual);
         try {
             const Format& format = *location.format;
             const Checkpoint checkpoint = format.with_parts(

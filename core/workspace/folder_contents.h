@@ -24,6 +24,8 @@ struct FolderContents {
     std::vector<Subfolder> subfolders;
     /// The names of the subfolders that are saves.
     std::vector<std::string> save_folders;
+    /// The names of its links, unless there are so many that they are a data set.
+    std::vector<std::string> links;
     /// It has numbered files that would make a run if they held weights.
     bool is_data = false;
     /// It has thousands of entries.

@@ -14,8 +14,8 @@ public:
     bool hides_any() const { return !series_.empty(); }
     const std::shared_ptr<const Listing>& listing() const { return newest_; }
 
-    /// The whole run, given what a layout has made of `listing()`. Nullopt if that cannot stand for the whole, as
-    /// when the last save is incomplete or training resumes from an earlier one.
+    /// The whole run, given what a layout has made of `listing()`. Nullopt if that cannot stand for the
+    /// whole, as when the last save is incomplete or training resumes from an earlier one.
     std::optional<FoundRun> whole_run(const Run& newest, const Storage& storage) const;
     std::vector<std::string> folders_of_earlier_saves(const Run& newest) const;
 

@@ -24,6 +24,7 @@ public:
           job_(&job),
           next_{{.path = root, .real = real_root_}} {
         seen_.insert(real_root_);
+        result_.folder = root;
     }
 
     /// How many folders the next level has. It is 0 at the end.
@@ -88,6 +89,14 @@ private:
         if (contents.is_data) {
             result_.data_folders.push_back(place.path);
         }
+        for (const std::string& name : contents.links) {
+            const std::string target = workspace_->storage().canonical(join_path(place.path, name));
+            if (is_within(target, real_root_) && target != real_root_) {
+                result_.links.emplace(
+                    join_path(result_.folder, target.substr(join_path(real_root_, {}).size())),
+                    join_path(place.path, name));
+            }
+        }
         for (const std::string& name : contents.save_folders) {
             seen_.insert(join_path(place.real, name));
         }
@@ -139,7 +148,6 @@ FolderSearch find_runs(const Workspace& workspace, const std::string& folder,
         finder.search_level();
     }
     FolderSearch& result = finder.result();
-    result.folder = root;
     std::ranges::sort(result.unread, {}, &Finding::file);
     std::ranges::sort(result.data_folders);
     if (const StorageWriter* writer = workspace.storage().writer(); writer != nullptr && !is_remote(root)) {

@@ -10,6 +10,8 @@
 #include "core/edit/commit/trash.h"
 #include "core/edit/live/listeners.h"
 #include "core/edit/retention/retention.h"
+#include "core/model/checkpoint/other_values.h"
+#include "core/model/checkpoint/weights_or_data.h"
 #include "core/model/run/loss_curve.h"
 #include "core/model/run/numbered_name.h"
 #include "core/workspace/last_check.h"
@@ -64,7 +66,7 @@ Diagnosis diagnose_by_indexes(const Run& run, RunLog log) {
 
 /// Whether the next save is not yet overdue, and the log, if there is one, still grows.
 bool keeps_its_pace(const Run& run, std::optional<Time> logged) {
-    constexpr std::chrono::seconds kShortestInterval{20};
+    constexpr std::chrono::seconds kShortestInterval{5};
     std::vector<Time> times;
     for (const Save& save : run.saves) {
         if (save.time && !save.pattern.empty() && save.origin.empty()) {
@@ -98,22 +100,53 @@ void add_activity(const Workspace& workspace, const RunLog& log, RunSummary& sum
     }
 }
 
-std::string why_best_is_unknown(const Run& run, const RunLog& log, const std::optional<RunMetric>& metric) {
-    if (metric) {
-        return metric->values.empty() ? "its log cannot be matched to its saves" : "";
+std::string why_best_is_unknown(const RunSummary& summary, const RunLog& log, const Checkpoint* newest) {
+    const std::vector<Save>& saves = summary.run.saves;
+    if (std::ranges::any_of(saves, &Save::is_best)) {
+        return {};
     }
-    if (std::ranges::any_of(run.saves, [](const Save& save) {
-            return save.is_best || save.name.find("best") != std::string::npos;
+    if (summary.metric && !summary.metric->values.empty()) {
+        return {};
+    }
+    if (std::ranges::any_of(saves, [](const Save& save) {
+            return save.pattern.empty() && lower_case(save.name).find("best") != std::string::npos;
         })) {
         return {};
     }
-    if (!log.findings.empty()) {
-        return "its log cannot be read";
+    if (summary.metric || !log.findings.empty()) {
+        return summary.metric ? "its log cannot be matched to its saves" : "its log cannot be read";
     }
-    return std::ranges::any_of(run.saves,
-                               [](const Save& save) { return NumberedName(save.name).has_metric(); })
-               ? "its metric is only in the names of its saves"
+    if (std::ranges::any_of(saves, [](const Save& save) { return NumberedName(save.name).has_metric(); })) {
+        return "its metric is only in the names of its saves";
+    }
+    const auto ranks_saves = [](const auto& value) {
+        return is_named_as_a_metric(value.name) || lower_case(value.name).find("best") != std::string::npos;
+    };
+    const auto is_a_stored_metric = [&](const Variable& variable) {
+        return variable.count() == 1 && ranks_saves(variable);
+    };
+    return newest != nullptr && (std::ranges::any_of(plain_values_in(*newest), ranks_saves) ||
+                                 std::ranges::any_of(newest->variables, is_a_stored_metric))
+               ? "its metric is only inside its saves"
                : "";
+}
+
+/// Null if none opens.
+CheckpointPtr newest_save_of(const Workspace& workspace, const Run& run, JobContext& job) {
+    const auto newest = std::ranges::find_if(run.saves.rbegin(), run.saves.rend(), is_sound);
+    try {
+        return newest != run.saves.rend()
+                   ? std::make_shared<const Checkpoint>(workspace.open(newest->path, job))
+                   : nullptr;
+    } catch (const Error&) {
+        return nullptr;
+    }
+}
+
+bool may_be_data(const Workspace& workspace, const Run& run, const Checkpoint* newest) {
+    const auto layout = std::ranges::find(workspace.registry().layouts, run.framework, &RunLayout::framework);
+    return (*layout)->goes_by_names_alone() && newest != nullptr && !has_weights(*newest) &&
+           !is_named_as_a_save(newest->name);
 }
 
 void add_what_can_be_freed(const Workspace& workspace, RunSummary& summary, JobContext& job) {
@@ -170,7 +203,9 @@ RunSummary summarise(const Workspace& workspace, const FoundRun& found, JobConte
     }
     summary.log_sources = log.sources;
     summary.metric = RunMetric::of(summary.run, log);
-    summary.why_best_is_unknown = why_best_is_unknown(summary.run, log, summary.metric);
+    const CheckpointPtr newest = newest_save_of(workspace, summary.run, job);
+    summary.why_best_is_unknown = why_best_is_unknown(summary, log, newest.get());
+    summary.may_be_data = may_be_data(workspace, summary.run, newest.get());
     add_activity(workspace, log, summary);
     add_what_can_be_freed(workspace, summary, job);
     std::optional<Diagnosis> checked = LastCheck(workspace, summary.run, log).recall();

@@ -176,7 +176,7 @@ TEST_F(FindingRuns, AnUnreadableFolderIsNamedAndTheRestIsFound) {
 }
 
 TEST_F(FindingRuns, ADataSetOfNumberedFilesIsNoRunAndIsHardlyRead) {
-    const std::string sample = pt::torch_dict({{"x", {2}, {1, 2}}, {"edge_weight", {2}, {1, 2}}});
+    const std::string sample = pt::torch_dict({{"embedding", {2}, {1, 2}}, {"weight", {2}, {1, 2}}});
     for (int number = 0; number < 3000; ++number) {
         run.write(fmt::format("data/{:05}.pt", number), sample);
     }
@@ -296,6 +296,37 @@ TEST_F(FindingRuns, ARunIsTrainingUntilItsNextSaveIsOverdue) {
     EXPECT_TRUE(summary_of("run").is_training);
     save_hourly(100);
     EXPECT_FALSE(summary_of("run").is_training);
+}
+
+TEST_F(FindingRuns, ALinkToASaveTakesNoSpace) {
+    put_run(run / "lightning", pt::write_lightning_run);
+    std::uint64_t bytes = 0;
+    for (const fs::directory_entry& file : fs::directory_iterator(run / "lightning")) {
+        bytes += !file.is_symlink() && file.path().extension() == ".ckpt" ? file.file_size() : 0;
+    }
+    EXPECT_EQ(listing()["runs"][0]["bytes"], bytes);
+}
+
+TEST_F(FindingRuns, PruningKeepsASaveByItsNameAndRefusesAnUnknownOne) {
+    write_torch_saves({"step_1.pt", "step_2.pt", "step_3.pt"});
+    EXPECT_THAT(refusal({"prune", run.root(), "--keep-last", "1", "--keep-save", "step_7.pt"}),
+                HasSubstr("step_7.pt"));
+    change({"prune", "--keep-save", "step_1.pt", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("step_1.pt", "step_3.pt"));
+}
+
+TEST(RunMetrics, NeverContradictTheFrameworksBestSave) {
+    ckptscope::Run run;
+    for (int step = 1; step <= 3; ++step) {
+        run.saves.push_back(
+            {.name = std::to_string(step), .step = step, .position = step, .pattern = "step"});
+    }
+    const RunLog log{.series = {{"eval_f1", {{1, 0.1}, {2, 0.5}, {3, 0.7}}}}};
+    run.saves[0].is_best = true;
+    EXPECT_EQ(RunMetric::of(run, log).value().best, 0.1);
+    std::swap(run.saves[0].is_best, run.saves[1].is_best);
+    EXPECT_EQ(RunMetric::of(run, log).value().best_save, "2");
+    EXPECT_EQ(RunMetric::of(run, log).value().best, std::nullopt);
 }
 
 TEST(RunMetrics, TheNameShowsWhichWayIsBetter) {

@@ -143,7 +143,9 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--window", help="the path of ckptscope-window-bench")
     options = parser.parse_args()
-    jobs = [(kind, partial(write_runs, write_one=write), index, RUNS) for kind, (write, index) in KINDS.items()]
+    jobs = [
+        (kind, partial(write_runs, write_one=write), index, RUNS) for kind, (write, index) in KINDS.items()
+    ]
     jobs.append(("a run beside a million data files", write_data_set, "step_20.pt", 1))  # type: ignore[arg-type]
     folders = {title: options.folder / title.replace(" ", "-") for title, *_ in jobs}
     for title, write, *_ in jobs:

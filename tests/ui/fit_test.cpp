@@ -199,7 +199,7 @@ TEST_F(SmallWindow, PruningTellsItsShareOfTheRunAndListsItsFiles) {
     EXPECT_THAT(label("Outcome"), testing::EndsWith("from step 10,000, which is not healthy (NaN)."));
     press("For good");
     fill("Keep last", "3");
-    EXPECT_THAT(label("Outcome"), StartsWith("That is 70% of the 1.8 MiB"));
+    EXPECT_THAT(label("Outcome"), StartsWith("That is 60% of the 1.8 MiB"));
     EXPECT_EQ(find<QScrollArea>("Plan").verticalScrollBar()->maximum(), 0);
     EXPECT_THROW(find("Files"), std::runtime_error);
     press("Advanced");

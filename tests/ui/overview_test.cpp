@@ -170,10 +170,12 @@ TEST_F(Overview, PruningManyLeavesOutTheSickKeepsEachBestAndIsUndoneAtOnce) {
     EXPECT_THAT(column(ui::RunColumn::Saves), ElementsAre("8", "6", "5", "2"));
 }
 
-TEST_F(Overview, AnUncheckedSickRunKeepsItsLastGoodSave) {
+TEST_F(Overview, AnUncheckedSickRunIsLeftOutAndIfTickedKeepsItsLastGoodSave) {
     click_run(2, 100);
     press("Prune runs");
     EXPECT_EQ(dialog(), "Prune broken");
+    EXPECT_THAT(rows("Plans", 2), ElementsAre("broken | Left out: NaN since step 300"));
+    tick("Plans", "broken");
     press("and the best save");
     press("For good");
     press("Delete for good");
@@ -192,6 +194,8 @@ TEST_F(Overview, ARunThatChangesAfterItsPlanIsRefusedAndTheOthersGoOn) {
     EXPECT_EQ(saves_in("large").size(), 8U);
     EXPECT_EQ(saves_in("sweep/middle").size(), 2U);
     EXPECT_FALSE(can_press("Move to trash"));
+    press("Plan again");
+    EXPECT_THAT(rows("Plans", 2), ElementsAre(StartsWith("large | Prune"), "sweep/middle | Done"));
 }
 
 TEST_F(Overview, TheTrashOfAllRunsIsEmptiedWithOneReview) {
@@ -261,6 +265,56 @@ TEST_F(Overview, ARunThatALinkLeadsToIsNotPrunedUnlessItIsTicked) {
     EXPECT_THAT(rows("Plans", 2).at(0), StartsWith("baseline | Left out: it is a link to"));
     tick("Plans", "baseline");
     EXPECT_EQ(rows("Plans", 2).at(0), "baseline | Prune 6 of 9 saves");
+}
+
+TEST_F(Overview, ASaveThatALinkElsewhereInTheFolderLeadsToIsKept) {
+    std::filesystem::create_directory(folder / "deploy");
+    std::filesystem::create_directory_symlink("../large/checkpoint-200", folder / "deploy/prod");
+    std::filesystem::create_symlink(folder / "large/checkpoint-400/model.safetensors",
+                                    folder / "small/init.bin");
+    key(Qt::Key_F5);
+    press("Prune runs");
+    EXPECT_THAT(rows("Verdicts", 3), Contains("checkpoint-200 | Stays | Deploy/prod links to it"));
+    press("Copy as commands");
+    EXPECT_THAT(QApplication::clipboard()->text().toStdString(),
+                HasSubstr("--keep-save checkpoint-200 --keep-save checkpoint-400"));
+    press("Cancel");
+
+    session.open_run(folder / "large");
+    settle();
+    pick("Run", "Prune…");
+    fill("Keep last", "1");
+    EXPECT_THAT(rows("Verdicts", 4),
+                Contains(AllOf(StartsWith("checkpoint-300 | Stays"), testing::EndsWith("| best"))));
+    press("Move to trash");
+    EXPECT_THAT(saves_in("large"), ElementsAre("200", "300", "400", "800"));
+    pick("Edit", "Undo");
+    press("Undo it");
+    EXPECT_EQ(saves_in("large").size(), 8U);
+}
+
+TEST_F(Overview, WhatMayBeDataOrIsTrainingOrHidesItsBestIsNotPruned) {
+    for (int step = 1; step <= 5; ++step) {
+        const auto value = static_cast<float>(step);
+        out.write(fmt::format("flow/step_{}.npz", step), pt::npz({{"u", {1}, {value}}, {"w", {1}, {value}}}));
+        out.write(fmt::format("stored/epoch_{}.pt", step),
+                  pt::torch_dict(pt::weights_at(step), {{"best_epoch", pt::number(2)}}));
+    }
+    age(out.root());
+    write_experiment(out / "live", {});
+    for (int save = 1; save <= 5; ++save) {
+        age(out / fmt::format("live/checkpoint-{}00", save), std::chrono::hours(6 - save));
+    }
+    const Tree untouched = tree_of(out.root());
+    open(out.root());
+    EXPECT_EQ(label("What pruning deletes"), "That deletes no save.");
+    press("Prune runs");
+    EXPECT_THAT(rows("Plans", 2),
+                testing::UnorderedElementsAre("live | Left out: it is training",
+                                              StartsWith("flow | Left out: its files may be data"),
+                                              StartsWith("stored | Its best save is unknown")));
+    EXPECT_FALSE(can_press("Move to trash"));
+    EXPECT_TRUE(tree_of(out.root()) == untouched);
 }
 
 TEST_F(Overview, OverlaysTheCurvesOfTheSelectedRuns) {

@@ -88,7 +88,7 @@ TEST_F(SaveDialog, EditsGatherInADraftThatUndoesAndRedoesAndTouchesNoFile) {
     type("kernel");
     key(Qt::Key_Return);
     EXPECT_EQ(status("Draft"), "2 changes in the draft");
-    pick("Edit", "Undo in the draft");
+    pick("Edit", "Undo");
     EXPECT_EQ(status("Draft"), "1 change in the draft");
     pick("Edit", "Redo in the draft");
     EXPECT_EQ(tree_of(run.root()), before);

@@ -101,9 +101,14 @@ void EditController::fill_file_menu(QMenu& menu, QToolBar& tools) {
 
 void EditController::fill_edit_menu(QMenu& menu) {
     Changes* changes = &session_->changes();
+    // With no edit to take back, it reviews undoing the run's last change.
     add_action(
-        menu, "&Undo in the draft", QKeySequence::Undo, [changes] { return changes->can_step(-1); },
-        [changes] { changes->step(-1); });
+        menu, "&Undo", QKeySequence::Undo,
+        [this, changes] { return changes->can_step(-1) || has_change_to_undo(); },
+        [changes] {
+            changes->can_step(-1) ? changes->step(-1)
+                                  : Q_EMIT changes->undo_wanted({{.folder = changes->trash()->folder}});
+        });
     add_action(
         menu, "&Redo in the draft", Qt::CTRL | Qt::SHIFT | Qt::Key_Z,
         [changes] { return changes->can_step(1); }, [changes] { changes->step(1); });
@@ -121,23 +126,26 @@ void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
     QAction* remove = add_action(menu, "&Delete…\tDel", &HighlightActions::remove);
     remove->setIcon(icon("delete"));
     remove->setIconText("Delete…");
-    add_action(menu, "Prun&e…", &HighlightActions::prune);
+    QAction* prune = add_action(menu, "Prun&e…", &HighlightActions::prune);
+    prune->setIcon(icon("filter"));
+    prune->setIconText("Prune…");
     add_action(
-        menu, "&Undo the last change…", {},
-        [this, changes] {
-            return !session_->is_read_only() && changes->trash() &&
-                   changes->trash()->last_change() != nullptr;
-        },
+        menu, "&Undo the last change…", {}, [this] { return has_change_to_undo(); },
         [changes] { Q_EMIT changes->undo_wanted({{.folder = changes->trash()->folder}}); });
     add_action(
         menu, "Tra&sh…", {}, [this] { return session_->can_change(); },
         [this] { review_trash(*session_, window_); });
     tools.addSeparator();
-    tools.addAction(remove);
+    tools.addActions({remove, prune});
 }
 
 void EditController::save_as() {
     review_draft(*session_, session_->changes().draft_of(session_->document()->name()), window_);
+}
+
+bool EditController::has_change_to_undo() const {
+    const std::optional<Trash>& trash = session_->changes().trash();
+    return !session_->is_read_only() && trash && trash->last_change() != nullptr;
 }
 
 void EditController::refresh() {

@@ -31,6 +31,7 @@ private:
     /// For an action that takes what is highlighted.
     QAction* add_action(QMenu& menu, const QString& title, const Offer& offer);
     void save_as();
+    bool has_change_to_undo() const;
     void refresh();
 
     Session* session_;

@@ -61,11 +61,13 @@ PlanDescription describe_deletion(const PlanSummary& plan, std::uint64_t run_byt
             going.insert(step.save);
         }
     }
-    const std::uint64_t bytes = plan.is_permanent ? plan.bytes_freed : plan.bytes_of(Step::Action::Trash);
+    const std::uint64_t bytes =
+        plan.less_its_archive(plan.is_permanent ? plan.bytes_freed : plan.bytes_of(Step::Action::Trash));
     PlanDescription description{
-        .headline = qformat(plan.is_permanent ? "Deletes %1 for good and frees %2."
-                                              : "Deletes %1 and frees %2 once the trash is emptied.",
-                            count_of(going.size(), "save"), byte_text(bytes)),
+        .headline =
+            qformat(plan.is_permanent ? "Deletes %1 for good and frees %2."
+                                      : "Deletes %1 and frees %2 once the trash is emptied.",
+                    count_of(going.size(), "save"), (plan.prerequisite ? "about " : "") + byte_text(bytes)),
         .icon = plan.is_permanent ? Icon::Warning : Icon::Check,
         .tone = plan.is_permanent ? Tone::Warning : Tone::Plain};
     if (bytes > 0 && bytes <= run_bytes) {

@@ -28,7 +28,7 @@ Segments* permanence_for(PlanDialog* dialog) {
 /// The keep rules for pruning. A rule applies once its field has a number.
 class RulesPane final : public QWidget {
 public:
-    RulesPane(const Session& session, PlanDialog* dialog) {
+    RulesPane(const Session& session, PlanDialog* dialog) : linked_(session.linked_saves(*session.run())) {
         for (const ScalarSeries& series : session.logged()) {
             metrics_.push_back(series.name);
             metric_->addItem(qstr(series.name));
@@ -36,7 +36,12 @@ public:
         hours_->setValidator(
             new QRegularExpressionValidator(QRegularExpression(R"([0-9]{0,9}(\.[0-9]{0,6})?)"), hours_));
         last_->setText("5");
-        if (const ScalarSeries* loss = find_loss(session.logged())) {
+        const std::optional<RunMetric> ranking = RunMetric::of(*session.run(), {.series = session.logged()});
+        if (ranking && ranking->ranks_saves()) {  // The save that the sidebar marks as the best.
+            best_->setText("1");
+            metric_->setCurrentText(qstr(ranking->name));
+            mode_->set_current(ranking->is_highest ? 1 : 0);
+        } else if (const ScalarSeries* loss = find_loss(session.logged())) {
             metric_->setCurrentText(qstr(loss->name));
         }
         QWidget* by_metric =
@@ -60,7 +65,8 @@ public:
     RetentionRules rules() const {
         RetentionRules rules{.last = last_->number(),
                              .every = every_->number(),
-                             .hours = parse_number<double>(hours_->text().toStdString())};
+                             .hours = parse_number<double>(hours_->text().toStdString()),
+                             .named = linked_};
         if (best_->number() && !metrics_.empty()) {
             rules.best = {.count = *best_->number(),
                           .metric = metrics_.at(static_cast<std::size_t>(metric_->currentIndex())),
@@ -78,6 +84,7 @@ private:
     Segments* mode_ = new Segments({"Lowest", "Highest"});
     QWidget* rarer_;
     std::vector<std::string> metrics_;
+    std::map<std::string, std::string> linked_;
 };
 
 PlanDialog* deletion_dialog(Session& session, const KnownRun& known, const QString& title, QWidget* parent) {

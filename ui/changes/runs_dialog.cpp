@@ -4,6 +4,7 @@
 #include <QKeyEvent>
 
 #include <algorithm>
+#include <map>
 
 #include "core/backend/command_text.h"
 #include "ui/session/changes.h"
@@ -77,11 +78,14 @@ RunsDialog::RunsDialog(Session& session, const Words& words, std::vector<RunToCh
     connect(table_, &TableView::ticks_wanted, this, [this](const QModelIndexList& rows, bool on) {
         if (!committing_.is_busy()) {
             for (const QModelIndex& row : rows) {
-                lines_.at(static_cast<std::size_t>(row.row())).is_ticked = on;
+                Line& line = lines_.at(static_cast<std::size_t>(row.row()));
+                line.is_screened = line.is_screened || !line.run.caution.isEmpty();
+                line.is_ticked = on;
             }
             plan_ticked();
         }
     });
+    connect(again_, &QPushButton::clicked, this, &RunsDialog::replan);
     connect(copy_, &QPushButton::clicked, this, &RunsDialog::copy_commands);
     connect(go_, &QPushButton::clicked, this, &RunsDialog::commit);
     connect(this, &QDialog::finished, this, [this] { planning_.drop(); });
@@ -97,7 +101,9 @@ void RunsDialog::present(QWidget* choices, std::function<RequestFor()> make_requ
     qobject_cast<QBoxLayout*>(footer->layout())->setStretchFactor(total_, 1);
     fill_with(footer, QPalette::Window);
     progress_bar_->hide();
-    QWidget* details = stack({strip({chosen_}, 6, 6), verdicts_, strip({refusal_}, 0, 0), card_}, verdicts_);
+    QWidget* details = stack(
+        {strip({chosen_}, 6, 6), verdicts_, strip({refusal_}, 0, 0), strip({again_, kStretch}, 6, 0), card_},
+        verdicts_);
     qobject_cast<QBoxLayout*>(details->layout())->addStretch();
     details->layout()->setContentsMargins(0, 0, 0, px(10));
     QSplitter* body = split_panes("plans", Qt::Horizontal, table_, details, 640, 520);
@@ -153,41 +159,62 @@ void RunsDialog::replan() {
     }
 }
 
+RunsDialog::Planned RunsDialog::plan_line(const Line& line, const Screening& screening,
+                                          const RequestFor& request_for, const Backend& backend,
+                                          JobContext& job) {
+    Planned planned;
+    try {
+        planned.caution = screening && !line.is_screened ? screening(line.run, backend, job) : QString();
+        if (planned.caution.isEmpty()) {
+            planned.preview = backend.plan(line.planning,
+                                           planned.request.emplace(request_for(line.run, backend, job)), job);
+        }
+    } catch (const Error& refusal) {
+        planned.preview.refusal = refusal;
+    }
+    return planned;
+}
+
 void RunsDialog::plan_ticked() {
-    std::vector<std::tuple<std::size_t, RunToChange, HandlePtr>> waiting;
+    std::map<std::size_t, Line> waiting;
     for (std::size_t index = 0; request_for_ && index < lines_.size(); ++index) {
         if (const Line& line = lines_[index]; line.is_ticked && !line.is_done && !line.planned) {
-            waiting.emplace_back(index, line.run, line.planning);
+            waiting.emplace(index, line);
         }
     }
     planning_.drop();
     if (!waiting.empty()) {
         planning_.start_streaming<Planned>(
             "Planning",
-            [backend = session_->backend(), request_for = request_for_, waiting](JobContext& job,
-                                                                                 const auto& send) {
+            [backend = session_->backend(), screening = screening_, request_for = request_for_, waiting](
+                JobContext& job, const auto& send) {
                 job.expect(waiting.size());
-                for (const auto& [index, run, planning] : waiting) {
+                for (const auto& [index, line] : waiting) {
                     JobContext part(job, 1);
-                    Planned planned{.line = index};
-                    try {
-                        planned.preview = backend->plan(
-                            planning, planned.request.emplace(request_for(run, *backend, part)), part);
-                    } catch (const Error& refusal) {
-                        planned.preview.refusal = refusal;
-                    }
+                    Planned planned = plan_line(line, screening, request_for, *backend, part);
+                    planned.line = index;
                     send(std::move(planned));
                 }
             },
-            [this, last = std::get<0>(waiting.back())](Planned planned) {
-                const std::size_t index = planned.line;
-                lines_.at(index).planned = std::move(planned);
-                if (index == last) {
+            [this, last = waiting.rbegin()->first](Planned planned) {
+                if (planned.line == last) {
                     planning_.drop();
                 }
-                refresh();
+                take_plan(std::move(planned));
             },
             [this](const Error& /*error*/) { refresh(); });
+    }
+    refresh();
+}
+
+void RunsDialog::take_plan(Planned planned) {
+    Line& line = lines_.at(planned.line);
+    line.is_screened = line.is_screened || planned.request;
+    if (planned.caution.isEmpty()) {
+        line.planned = std::move(planned);
+    } else {
+        line.run.caution = planned.caution;
+        line.is_ticked = false;
     }
     refresh();
 }
@@ -229,6 +256,9 @@ void RunsDialog::show_details() {
     chosen_->set_text(line.run.title);
     refusal_->setText(wrappable(line.is_ticked ? why : why + ". Tick it to see its plan."));
     refusal_->parentWidget()->setVisible(plan == nullptr);
+    again_->parentWidget()->setVisible(preview != nullptr && preview->refusal &&
+                                       preview->refusal->kind() != Error::Kind::BadRequest &&
+                                       !committing_.is_busy());
     verdicts_->setVisible(plan != nullptr && !plan->verdicts.empty());
     // Other runs' plans arrive while the user reads this one.
     if (const HandlePtr id = plan != nullptr ? preview->id : nullptr; std::exchange(shown_, id) == id && id) {

@@ -26,6 +26,8 @@ class RunsDialog : public QDialog {
 public:
     /// Runs on another thread, so it must own all that it uses. It may throw an `Error` to refuse the run.
     using RequestFor = std::function<ChangeRequest(const RunToChange&, const Backend&, JobContext&)>;
+    /// Runs on another thread too. It returns why a run should not start ticked after all, or nothing.
+    using Screening = std::function<QString(const RunToChange&, const Backend&, JobContext&)>;
     /// What the ticked plans do together, in a sentence.
     using Describer = std::function<QString(const std::vector<const PlanSummary*>&)>;
 
@@ -40,6 +42,8 @@ public:
     /// Lays out the dialog and opens it. `choices` may be null. `make_requests` is called whenever new plans
     /// are needed, and may throw an `Error` to refuse the choices.
     void present(QWidget* choices, std::function<RequestFor()> make_requests, Describer describer);
+    /// Before `present`. A run that the user ticks is not screened.
+    void set_screening(Screening screening) { screening_ = std::move(screening); }
     /// Makes new plans after a choice has changed.
     void replan();
     void set_verb(const QString& verb) { go_->setText(verb); }
@@ -52,6 +56,8 @@ protected:
 private:
     struct Planned {
         std::size_t line = 0;
+        /// If the screening has found one, there is no plan.
+        QString caution;
         std::optional<ChangeRequest> request;
         Preview preview;
     };
@@ -62,6 +68,7 @@ private:
     struct Line {
         RunToChange run;
         bool is_ticked = true;
+        bool is_screened = false;
         HandlePtr planning;
         std::optional<Planned> planned;
         bool is_done = false;
@@ -73,6 +80,9 @@ private:
 
     std::vector<Cell> cells_of(const Line& line) const;
     void plan_ticked();
+    static Planned plan_line(const Line& line, const Screening& screening, const RequestFor& request_for,
+                             const Backend& backend, JobContext& job);
+    void take_plan(Planned planned);
     void refresh();
     void show_details();
     void copy_commands();
@@ -86,6 +96,7 @@ private:
     /// Empty while the choices are refused.
     RequestFor request_for_;
     Describer describer_;
+    Screening screening_;
     /// The plans that the current commit has carried out.
     std::vector<PlanSummary> done_;
     bool has_failed_ = false;
@@ -96,6 +107,7 @@ private:
     RowsTable* verdicts_;
     PlanCard* card_ = new PlanCard(*session_);
     QLabel* refusal_ = named("Refusal", paragraph({}, QPalette::Text));
+    QPushButton* again_ = side_button("Plan again");
     QLabel* total_ = named("Total", paragraph({}, QPalette::Text));
     QWidget* choices_ = nullptr;
     QProgressBar* progress_bar_ = progress_bar(140);

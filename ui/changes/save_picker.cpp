@@ -28,6 +28,7 @@ SavePicker::SavePicker(Session& session, const KnownRun& known, Purpose purpose,
       table_(new RowsTable(session, name, picker_columns(purpose))) {
     constexpr std::size_t kMostWithoutSearch = 12;
     list_lines(known.diagnosis.get());
+    mark_the_best(known);
     QWidget* search_row = strip({search_}, 6, 6);
     stack({search_row, table_, rule()}, table_, this);
     search_row->setVisible(lines_.size() > kMostWithoutSearch);
@@ -72,6 +73,19 @@ void SavePicker::list_lines(const Diagnosis* diagnosis) {
 QString SavePicker::name_ticked() const {
     return KnownRun{.title = run_title_, .run = &run_}.name_saves(
         std::vector(ticked_.begin(), ticked_.end()));
+}
+
+void SavePicker::mark_the_best(const KnownRun& known) {
+    std::optional<RunMetric> metric = known.summary ? known.summary->metric : std::nullopt;
+    if (known.item != nullptr && known.item->log) {
+        metric = RunMetric::of(run_, *known.item->log);
+    }
+    for (auto& [save, status] : lines_) {
+        if (status.word.isEmpty() &&
+            (save->is_best || (metric && metric->values.size() > 1 && metric->best_save == save->name))) {
+            status = {.word = "best", .tone = Tone::Plain};
+        }
+    }
 }
 
 void SavePicker::show_matching() {

@@ -38,6 +38,7 @@ private:
     };
 
     void list_lines(const Diagnosis* diagnosis);
+    void mark_the_best(const KnownRun& known);
     void show_matching();
     void take_verdicts(const Preview& preview);
     std::optional<Verdict> verdict_on(const Save& save) const;

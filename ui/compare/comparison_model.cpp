@@ -171,6 +171,9 @@ Cell ComparisonModel::cell(const QModelIndex& index) const {
         case ShapeColumn: return Cell::of_shape(variable.shape);
         case StatusColumn: return status_cell(compared);
         case RelativeColumn:
+            if (std::isnan(figures.relative_l2) && figures.l2 > 0 && std::isfinite(figures.l2)) {
+                return Cell::absent("from zero");
+            }
             return with_text(Cell::of_figure(figures.relative_l2), qstr(percent_text(figures.relative_l2)));
         case BarColumn:
             return {.bar = Cell::Bar{.solid = figures.relative_l2 > 0 && variable.role != Role::Bookkeeping

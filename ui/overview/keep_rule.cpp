@@ -10,7 +10,7 @@ RetentionRules KeepRule::for_run(const RunSummary& run) const {
         throw bad_request("its best save is unknown, because " + run.why_best_is_unknown,
                           "Pin the saves that you want, and prune it without keeping the best.");
     }
-    if (keeps_best && run.metric) {
+    if (keeps_best && run.metric && run.metric->ranks_saves()) {
         rules.best = {.metric = run.metric->name, .is_highest = run.metric->is_highest};
     }
     return rules;

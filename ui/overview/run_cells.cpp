@@ -146,7 +146,8 @@ std::vector<Column> run_columns() {
 }
 
 RunSummary::Total prunable_in(const FolderRun& run, const KeepRule& rule) {
-    return run.summary && !run.needs_attention() && run.found.link_target.empty()
+    return run.summary && !run.summary->may_be_data && !run.is_training() && !run.needs_attention() &&
+                   run.found.link_target.empty()
                ? rule.pruned_in(*run.summary)
                : RunSummary::Total();
 }

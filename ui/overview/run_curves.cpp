@@ -50,7 +50,10 @@ RunCurves::Logged RunCurves::read(const Backend& backend, const Shown& shown, Jo
 void RunCurves::show_runs(std::vector<Shown> runs, const QString& remark) {
     remark_text_ = remark;
     remark_->set_text(remark);
-    plot_->show_lines({}, {}, runs.empty() ? "There is no run to show." : "Reading the logs…");
+    if (!std::ranges::is_permutation(runs, logs_, {}, &Shown::title,
+                                     &Logged::title)) {  // Not when the logs have only grown.
+        plot_->show_lines({}, {}, "Reading the logs…");
+    }
     const JobTitle title{qformat("Reading the logs of %1", count_of(runs.size(), "run")),
                          Download::index("Logs")};
     reading_.start(

@@ -83,12 +83,41 @@ QString describe_pruning(const PlanList& plans) {
         return static_cast<std::uint64_t>(std::ranges::count(plan.verdicts, false, &Verdict::stays));
     });
     const std::uint64_t bytes = sum_over(plans, [](const PlanSummary& plan) {
-        return plan.is_permanent ? plan.bytes_freed : plan.bytes_of(Step::Action::Trash);
+        return plan.less_its_archive(plan.is_permanent ? plan.bytes_freed
+                                                       : plan.bytes_of(Step::Action::Trash));
     });
     return qformat(is_permanent ? "Deletes %1 of %2 for good and frees %3. This cannot be undone."
                                 : "Deletes %1 of %2, and frees %3 once the trash is emptied. You can undo.",
-                   count_of(saves, "save"), count_of(plans.size(), "run"), byte_text(bytes)) +
+                   count_of(saves, "save"), count_of(plans.size(), "run"),
+                   (plans.front()->prerequisite ? "about " : "") + byte_text(bytes)) +
            warning_of_room(plans);
+}
+
+/// Reads the values of a run that has not been checked, which its plan would mostly read anyway.
+QString caution_for_pruning(const RunToChange& run, const Backend& backend, JobContext& job) {
+    const RunSummary summary = backend.summarise(run.found, job);
+    if (summary.is_training || summary.may_be_data) {
+        return summary.is_training ? "it is training" : "its files may be data, and not saves";
+    }
+    const Diagnosis diagnosis = summary.diagnosis.is_complete
+                                    ? summary.diagnosis
+                                    : backend.check(run.found.path, job.quiet()).diagnosis;
+    return caution_for(RunStatus::of(summary.run, &diagnosis, false));
+}
+
+/// Throws if a link to one of these runs' saves may not have been found yet.
+std::vector<FolderSearch> searches_around(const Session& session, const std::vector<std::string>& paths) {
+    std::vector<FolderSearch> searches;
+    for (const std::unique_ptr<OpenFolder>& folder : session.folders()) {
+        if (const std::optional<FolderSearch>& search = folder->search()) {
+            searches.push_back(*search);
+        } else if (std::ranges::any_of(
+                       paths, [&folder](const std::string& path) { return folder->find(path) != nullptr; })) {
+            throw bad_request("the search of the folder has not finished",
+                              "It finds the links that lead to saves. Wait for it, or reload the folder.");
+        }
+    }
+    return searches;
 }
 
 /// Where the archives of many runs go: each beside its run, or all into one folder.
@@ -157,18 +186,23 @@ void review_pruning_of_runs(Session& session, const std::vector<std::string>& pa
         dialog->replan();
     });
     const std::string today = QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss").toStdString();
-    const auto make_requests = [=]() -> RunsDialog::RequestFor {
+    const auto make_requests = [=, &session]() -> RunsDialog::RequestFor {
         if (last->number().value_or(0) == 0) {
             throw bad_request("each run must keep 1 save or more");
         }
         return [chosen = KeepRule{.last = last->number().value_or(1), .keeps_best = best->isChecked()},
                 is_permanent = permanence->current() == 1,
-                archive_for = archives->isChecked() ? place->naming(today) : nullptr](
-                   const RunToChange& run, const Backend& backend, JobContext& job) {
-            return request::Prune{
-                run.found.path,
-                {.rules = chosen.for_run(backend.summarise(run.found, job)), .is_permanent = is_permanent},
-                archive_for ? std::optional(archive_for(run)) : std::nullopt};
+                archive_for = archives->isChecked() ? place->naming(today) : nullptr,
+                searches = searches_around(session, paths)](const RunToChange& run, const Backend& backend,
+                                                            JobContext& job) {
+            const RunSummary summary = backend.summarise(run.found, job);
+            RetentionRules rules = chosen.for_run(summary);
+            for (const FolderSearch& search : searches) {
+                rules.named.merge(search.linked_saves(summary.run));
+            }
+            return request::Prune{run.found.path,
+                                  {.rules = std::move(rules), .is_permanent = is_permanent},
+                                  archive_for ? std::optional(archive_for(run)) : std::nullopt};
         };
     };
     QWidget* choices =
@@ -176,6 +210,15 @@ void review_pruning_of_runs(Session& session, const std::vector<std::string>& pa
                strip({heading("Delete the rest")}, QMargins(16, 0, 0, 0)), permanence, archives, place},
               10, 10);
     qobject_cast<QBoxLayout*>(choices->layout())->setStretchFactor(place, 1);
+    dialog->set_screening(caution_for_pruning);
+    QObject::connect(dialog, &QDialog::finished, &session, [&session, paths] {
+        for (const std::string& path : paths) {  // They may have been checked meanwhile.
+            if (OpenFolder* folder = session.folder_of(path);
+                folder != nullptr && !folder->find(path)->is_checked()) {
+                folder->refresh(path);
+            }
+        }
+    });
     dialog->present(choices, make_requests, describe_pruning);
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/base/path.h"
 #include "core/model/tensor/row_set.h"
+#include "ui/session/known_run.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
@@ -184,7 +185,7 @@ public:
     VocabulariesDialog(QWidget* parent, Session& session, const RestoreChoices& choices, const Items& items)
         : RowsDialog(parent, "Vocabularies", choices, items), finding_(session.jobs()) {
         const CheckpointPtr& base = choices.variables()->stored();
-        const auto row = [this](QLineEdit* field, const std::string& owner) {
+        const auto row = [this](QLineEdit* field, const QString& owner) {
             return stack({strip({caption(qformat("%1, of %2", field->accessibleName(), owner))}, 6, 2),
                           strip({field, file_button(field)}, 0, 2)},
                          nullptr);
@@ -193,7 +194,9 @@ public:
         present(
             "Each word's row moves to its new place, and so do its slots and an output layer. "
             "New words keep the rows that they have now.",
-            stack({row(from_, before().source.name), row(to_, base->name)}, nullptr));
+            stack({row(from_, name_with_run(session, before().source.path)),
+                   row(to_, name_with_run(session, base->path))},
+                  nullptr));
         finding_.start(
             "Looking for the vocabularies",
             session.backend_call(carried_vocabularies, before().source.path, base),

@@ -11,10 +11,9 @@ QString RunsModel::Section::count_text() const {
     if (listed.size() < entries.size()) {
         return qformat("%1 of %2", listed.size(), entries.size());
     }
-    const bool has_only_models = !listed.empty() && std::ranges::all_of(listed, [](const RunEntry* entry) {
-        return entry->known().is_model;
-    });
-    return qstr(count_of(entries.size(), has_only_models ? "model" : "run")) +
+    const auto runs = static_cast<std::size_t>(
+        std::ranges::count_if(listed, [](const RunEntry* entry) { return !entry->known().is_model; }));
+    return qstr(runs > 0 || listed.empty() ? count_of(runs, "run") : count_of(listed.size(), "model")) +
            (folder->is_searching() ? "…" : "");
 }
 

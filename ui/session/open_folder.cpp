@@ -16,8 +16,7 @@ namespace {
 constexpr std::chrono::milliseconds kAnnouncingPause{120};
 /// The search has the disk and the cores to itself for this long.
 constexpr std::chrono::milliseconds kHeadStart{2000};
-/// How often the runs that are training are read again.
-constexpr std::chrono::seconds kFollowingPause{30};
+constexpr std::chrono::seconds kFollowingPause{15};
 
 QString path_below(const std::string& folder, const std::string& path) {
     return qstr(path.size() > folder.size() ? path.substr(join_path(folder, {}).size())
@@ -45,13 +44,7 @@ OpenFolder::OpenFolder(Session& session, std::string path)
             summarise_waiting();
         }
     });
-    connect(&following_, &QTimer::timeout, this, [this] {
-        for (const auto& [run_path, run] : runs_) {
-            if (run.is_training()) {
-                refresh(run_path);
-            }
-        }
-    });
+    connect(&following_, &QTimer::timeout, this, &OpenFolder::follow_recent_runs);
     if (!is_remote(path_)) {  // There every request costs money.
         following_.start(kFollowingPause);
     }
@@ -133,6 +126,20 @@ void OpenFolder::refresh(const std::string& path) {
     for (const std::string& run : runs_ | std::views::keys) {
         if (is_within(path, run) || parent_path(run) == path) {
             to_summarise_.insert(run);
+        }
+    }
+    summarise_waiting();
+}
+
+void OpenFolder::follow_recent_runs() {
+    // In a folder that has just been copied, every run is recent.
+    constexpr std::size_t kMostRecent = 32;
+    const Time since = std::chrono::system_clock::now() - std::chrono::minutes(30);
+    std::size_t recent = 0;
+    for (const auto& [path, run] : runs_) {
+        const bool is_recent = run.summary && !run.found.is_model && run.summary->last_written > since;
+        if (run.is_training() || (is_recent && ++recent <= kMostRecent)) {
+            to_summarise_.insert(path);
         }
     }
     summarise_waiting();

@@ -81,6 +81,7 @@ private:
     void take_found(FoundRun found);
     void finish_search(FolderSearch search);
     void give_title(FolderRun& run);
+    void follow_recent_runs();
     void summarise_waiting();
     void take_summary(Summarised summarised);
     void check_next();

@@ -86,14 +86,21 @@ void offer_recovery(Banner::Notice& notice, Session& session, SavePage& page, co
     // Restoring does not make a stalled weight learn, and a reset concerns every weight.
     const bool can_be_restored =
         fault.kind == Fault::Kind::NotFinite || fault.kind == Fault::Kind::Divergence;
+    bool is_of_rows = false;
     if (can_be_restored && !fault.variables.empty() && good != nullptr && base != nullptr) {
         notice.steps.push_back(restore_step(session, page, fault, *base, *good));
+        is_of_rows = fault.kind == Fault::Kind::NotFinite && base == session.save() &&
+                     page.row_repair().offer_for(*base, *good);
     }
     const Save* resumable = session.run()->find(diagnosis.last_resumable);
     if (resumable != nullptr && session.can_change() && resumable != session.run()->resumed()) {
         notice.steps.push_back(
             {qformat("Roll back to %1…", short_label(*resumable)),
              [&session, path = resumable->path] { Q_EMIT session.changes().resume_wanted(path); }});
+    }
+    // In a narrow banner only the first and the last step show.
+    if (is_of_rows && notice.steps.size() > 2) {
+        std::swap(notice.steps.back(), notice.steps.at(notice.steps.size() - 2));
     }
 }
 

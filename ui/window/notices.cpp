@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/model/checkpoint/lora_names.h"
 #include "core/model/checkpoint/summary.h"
 #include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/results/statistics.h"
@@ -138,6 +139,25 @@ std::vector<Notice> graph_notices(const Session& session, SavePage& page) {
     return notices;
 }
 
+std::optional<Notice> adapter_notice(Session& session) {
+    const DocumentPtr& document = session.document();
+    const auto is_of_lora = [](const Variable& variable) {
+        return variable.role != Role::Weight || variable.part > 0 || LoraName::parse(variable.name);
+    };
+    const auto has_lora = [](const Variable& variable) { return LoraName::parse(variable.name).has_value(); };
+    if (!document || !std::ranges::all_of(document->checkpoint.variables, is_of_lora) ||
+        std::ranges::none_of(document->checkpoint.variables, has_lora)) {
+        return std::nullopt;
+    }
+    return Notice{.tone = Tone::Muted,
+                  .headline = "This is a LoRA adapter.",
+                  .detail = "To see what it changes, open its base model and choose that as A in Compare.",
+                  .steps = {{"Merge it…", [&session] {
+                                 Q_EMIT session.changes().writing_wanted(
+                                     session.changes().draft_of(session.document()->name()));
+                             }}}};
+}
+
 Notice findings_notice(Session& session, const Findings& findings, SavePage& page) {
     Notice notice{.headline = qstr(findings.front().summary()),
                   .detail = hint_text(findings.front().hint),
@@ -198,6 +218,9 @@ std::vector<Notice> notices_for(Session& session, SavePage& page) {
     }
     if (std::optional<Notice> offers = download_notice(session)) {
         notices.push_back(*std::move(offers));
+    }
+    if (std::optional<Notice> adapter = adapter_notice(session)) {
+        notices.push_back(*std::move(adapter));
     }
     Findings others = session.run() != nullptr ? session.run()->findings : Findings();
     std::ranges::remove_copy_if(own, std::back_inserter(others), &Finding::is_error);

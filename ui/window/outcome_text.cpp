@@ -32,6 +32,8 @@ struct ChangeTotals {
     std::uint64_t freed = 0;
     std::uint64_t losses = 0;
     bool is_permanent = false;
+    /// Its size is an estimate.
+    bool has_archive = false;
 
     void add(const PlanSummary& plan) {
         std::set<std::string_view> removed;
@@ -44,7 +46,8 @@ struct ChangeTotals {
         saves_removed += removed.size();
         trashed += plan.takes_saves_away ? plan.bytes_of(Step::Action::Trash) : 0;
         set_aside += plan.bytes_of(Step::Action::SetAside);
-        freed += plan.is_permanent ? plan.bytes_freed : 0;
+        freed += plan.is_permanent ? plan.less_its_archive(plan.bytes_freed) : 0;
+        has_archive = has_archive || plan.prerequisite;
         losses += plan.losses.size();
         is_permanent = is_permanent || plan.is_permanent;
     }
@@ -56,7 +59,8 @@ struct ChangeTotals {
             all << qformat("Moved %1 from %2 to the trash.", byte_text(trashed), place);
         }
         if (is_permanent) {
-            all << qformat("%1 is freed in %2.", byte_text(freed), place);
+            all << qformat(has_archive ? "About %1 is freed in %2." : "%1 is freed in %2.", byte_text(freed),
+                           place);
         }
         if (set_aside > 0) {
             all << qformat("%1 of %2 is set aside, and not deleted.", byte_text(set_aside), place);

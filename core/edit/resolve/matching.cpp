@@ -368,9 +368,13 @@ Hint hint_for(const OpenDraft& draft, const Match& match) {
     if (source.shape != target.shape && is_of_a_later_rank(*restoration.source)) {
         return "The source is one rank's file, which may hold only a piece. Name the whole save.";
     }
-    return source.shape != target.shape && !restoration.overlap
-               ? Hint(Remedy::Overlap, "copies the common part")
-               : "";
+    if (source.shape == target.shape || restoration.overlap) {
+        return "";
+    }
+    const bool has_other_rows =
+        source.shape.size() == 2 && target.shape.size() == 2 && source.shape[1] == target.shape[1];
+    return Hint(Remedy::Overlap, "copies the common part") +
+           (has_other_rows ? Hint(Remedy::ByVocabulary, "moves the rows by their words") : "");
 }
 
 }  // namespace

@@ -70,6 +70,18 @@ public:
         }
     }
 
+    void keep_named(const std::map<std::string, std::string>& reasons) {
+        for (const auto& [name, reason] : reasons) {
+            const auto save = std::ranges::find(*saves_, name, &Save::name);
+            if (save == saves_->end()) {
+                throw bad_request_for(target_->run.folder,
+                                      fmt::format("there is no save \"{}\" to keep", name),
+                                      "Give its name, as `history` lists it.");
+            }
+            keep(*save, reason);
+        }
+    }
+
     void keep_every(const SaveSeries& series, std::uint64_t period) {
         for (const Save& save : series) {
             if (!save.step) {
@@ -305,6 +317,7 @@ std::vector<Verdict> judge_saves(const EditTarget& target, const std::vector<Sav
             judge.keep_every(series, *rules.every);
         }
     }
+    judge.keep_named(rules.named);
     judge.keep_needed();
     for (const SaveSeries& series : all) {
         judge.keep_newest(series);
@@ -322,15 +335,15 @@ std::vector<RunSummary::Prunable> prunable_saves(const EditTarget& target,
     std::vector<RunSummary::Prunable> prunable;
     for (const SaveSeries& series : series_among(target, target.run.saves)) {
         judge.keep_newest(series);
-        const Save* best = metric ? best_of(series, *metric) : nullptr;
+        const Save* best = metric && metric->ranks_saves() ? best_of(series, *metric) : nullptr;
         std::uint64_t newer = 0;
         std::uint64_t newer_and_sound = 0;
         for (const Save& save : series | std::views::reverse) {
             if (!judge.stays(save)) {
-                prunable.push_back(
-                    {.newer = is_sound(save) ? newer_and_sound : newer,
-                     .bytes = save.bytes,
-                     .may_be_best = &save == best || (metric && !metric->values.contains(save.name))});
+                prunable.push_back({.newer = is_sound(save) ? newer_and_sound : newer,
+                                    .bytes = save.bytes,
+                                    .may_be_best = &save == best || (metric && metric->ranks_saves() &&
+                                                                     !metric->values.contains(save.name))});
             }
             ++newer;
             newer_and_sound += is_sound(save) ? 1U : 0U;

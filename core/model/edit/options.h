@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -30,6 +31,8 @@ struct RetentionRules {
     /// Keep saves at most this many hours older than the newest.
     std::optional<double> hours;
     std::optional<Best> best;
+    /// Keep the saves of these names, each for its reason.
+    std::map<std::string, std::string> named;
 };
 
 struct PruneOptions {

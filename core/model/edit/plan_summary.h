@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/model/edit/plan.h"
 
 namespace ckptscope {
@@ -40,6 +42,12 @@ struct PlanSummary : PlanHeader {
     static PlanSummary of(const Plan& plan);
 
     std::uint64_t bytes_of(Step::Action action) const;
+    /// What is left of `freed` after the archive that is written first, if that seems to be on the same disk.
+    std::uint64_t less_its_archive(std::uint64_t freed) const {
+        return prerequisite && prerequisite->space.total == space.total
+                   ? freed - std::min(freed, prerequisite->bytes_needed)
+                   : freed;
+    }
 };
 
 }  // namespace ckptscope

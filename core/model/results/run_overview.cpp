@@ -1,6 +1,7 @@
 #include "core/model/results/run_overview.h"
 
 #include <algorithm>
+#include <span>
 
 namespace ckptscope {
 
@@ -21,6 +22,23 @@ FoundRun FoundRun::of(const Run& run) {
         found.last_step = run.unit == "step" ? newest->stored_step : newest->stored_epoch;
     }
     return found;
+}
+
+std::map<std::string, std::string> FolderSearch::linked_saves(const Run& run) const {
+    std::map<std::string, std::string> reasons;
+    for (auto link = links.lower_bound(run.folder);
+         link != links.end() && link->first.starts_with(run.folder); ++link) {
+        const auto& [target, path] = *link;
+        for (const Save& save :
+             parent_path(path) != run.folder ? std::span(run.saves) : std::span<const Save>()) {
+            if (std::ranges::any_of(save.files, [&, &aim = target](const std::string& file) {
+                    return is_within(aim, join_path(run.folder, file));
+                })) {
+                reasons.emplace(save.name, path.substr(join_path(folder, {}).size()) + " links to it");
+            }
+        }
+    }
+    return reasons;
 }
 
 RunSummary::Total RunSummary::pruned_by(std::uint64_t keep_last, bool keeps_best) const {

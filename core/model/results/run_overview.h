@@ -41,8 +41,13 @@ struct FolderSearch {
     Findings unread;
     /// Folders of numbered files that hold no weights, such as a data set of `.pt` files.
     std::vector<std::string> data_folders;
+    /// For what links in the folder lead to, if that is in the folder too, the path of each link.
+    std::multimap<std::string, std::string> links;
     /// Of the disk that the folder is on. Zero in an object store.
     Space space;
+
+    /// The saves that links outside the run lead to, each with the reason to keep it.
+    std::map<std::string, std::string> linked_saves(const Run& run) const;
 };
 
 /// All that is known of a run without reading its values.
@@ -70,6 +75,8 @@ struct RunSummary {
     Diagnosis diagnosis;
     /// A trainer listens, or the run is still written to at its usual pace.
     bool is_training = false;
+    /// Only the numbers in its files' names make it a run, and their variables are not named as weights.
+    bool may_be_data = false;
     /// Of a save or a log.
     std::optional<Time> last_written;
     std::uint64_t trash_bytes = 0;

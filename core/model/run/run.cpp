@@ -94,8 +94,9 @@ std::string Run::advice(bool has_not_finite) const {
 
 std::uint64_t Run::bytes() const {
     std::uint64_t total = 0;
+    const bool are_all_links = std::ranges::all_of(saves, &Save::is_link);
     for (const Save& save : saves) {
-        total += save.bytes;
+        total += save.is_link && save.pattern.empty() && !are_all_links ? 0 : save.bytes;
     }
     for (const Save& increment : increments) {
         total += increment.bytes;

@@ -95,6 +95,8 @@ struct Save : SaveUsage, SaveContents {  // NOLINT(misc-multiple-inheritance): b
     /// Its folder within the run's folder, for a `ShelvedSave` or an increment.
     std::string subfolder;
     std::uint64_t bytes = 0;
+    /// Its size is that of what it leads to.
+    bool is_link = false;
     std::optional<Time> time;
     /// It is incomplete, and a `RunWatcher` has just seen it grow.
     bool is_being_written = false;
@@ -207,6 +209,7 @@ struct Run {
     const Save* newest_complete() const;
     /// The save that the folder opens as: the one to resume from if complete, else the newest complete.
     const Save* representative() const;
+    /// A link such as `last.ckpt` adds nothing.
     std::uint64_t bytes() const;
     /// `resume_advice`, and a warning if that save is known to hold NaN or Inf.
     std::string advice(bool has_not_finite = false) const;

@@ -74,7 +74,7 @@ struct Candidate {
     bool is_highest = false;
 };
 
-std::optional<Candidate> candidate_of(const ScalarSeries& series) {
+std::optional<Candidate> candidate_of(std::string_view name) {
     static const RE2 evaluated(R"((?i)(?:^|[^a-z])(?:e?val(?:id(?:ation)?|uation)?|dev|test)(?:$|[^a-z]))",
                                RE2::Latin1);
     static const RE2 tested(R"((?i)(?:^|[^a-z])test)", RE2::Latin1);
@@ -87,11 +87,11 @@ std::optional<Candidate> candidate_of(const ScalarSeries& series) {
         R"((?i)(?:^|[^a-z])(?:acc(?:uracy)?|f1|g?auc|auroc|m?iou|map|dice|bleu|rouge[a-z]*|ndcg|mrr|psnr|ssim|)"
         R"(recall|precision|exact_match|pearsonr?|spearmanr?|matthews|top[_-]?[15])(?:$|[^a-z]))",
         RE2::Latin1);
-    const auto has = [&series](const RE2& words) { return RE2::PartialMatch(series.name, words); };
-    if (series.points.empty() || has(other) || (has(loss) ? !has(evaluated) : !has(error) && !has(score))) {
+    const auto has = [name](const RE2& words) { return RE2::PartialMatch(name, words); };
+    if (has(other) || (has(loss) ? !has(evaluated) : !has(error) && !has(score))) {
         return std::nullopt;
     }
-    return Candidate{.rank = {!has(evaluated), has(tested), has(loss), series.name.size()},
+    return Candidate{.rank = {!has(evaluated), has(tested), has(loss), name.size()},
                      .is_highest = !has(loss) && !has(error)};
 }
 
@@ -127,32 +127,43 @@ RunMetric measured_by(const Run& run, const std::vector<SaveSeries>& all, const 
 
 }  // namespace
 
+bool is_named_as_a_metric(std::string_view name) {
+    return candidate_of(name).has_value();
+}
+
 std::optional<RunMetric> RunMetric::of(const Run& run, const RunLog& log) {
     std::vector<std::pair<Candidate, const ScalarSeries*>> candidates;
     for (const ScalarSeries& series : log.series) {
-        if (const std::optional<Candidate> candidate = candidate_of(series)) {
+        if (const std::optional<Candidate> candidate = candidate_of(series.name);
+            candidate && !series.points.empty()) {
             candidates.emplace_back(*candidate, &series);
         }
     }
     std::ranges::stable_sort(candidates, {}, [](const auto& each) { return each.first.rank; });
     const std::vector<SaveSeries> all = series_among(run.saves, {});
     const auto named = std::ranges::find_if(run.saves, &Save::is_best);
-    std::optional<RunMetric> first;
-    for (const auto& [candidate, series] : candidates) {
-        RunMetric metric = measured_by(run, all, log, *series, candidate.is_highest);
-        if (named == run.saves.end()) {
-            return metric;
-        }
-        if (const auto own = metric.values.find(named->name);
-            own != metric.values.end() && own->second == metric.best) {
-            metric.best_save = named->name;
-            return metric;
-        }
-        if (!first) {
-            first = std::move(metric);
+    if (candidates.empty()) {
+        return std::nullopt;
+    }
+    RunMetric likeliest =
+        measured_by(run, all, log, *candidates.front().second, candidates.front().first.is_highest);
+    if (named == run.saves.end()) {
+        return likeliest;
+    }
+    // A trainer can be told that the other way is better.
+    for (const bool is_reversed : {false, true}) {
+        for (const auto& [candidate, series] : candidates) {
+            RunMetric metric = measured_by(run, all, log, *series, candidate.is_highest != is_reversed);
+            if (const auto own = metric.values.find(named->name);
+                own != metric.values.end() && own->second == metric.best) {
+                metric.best_save = named->name;
+                return metric;
+            }
         }
     }
-    return first;
+    likeliest.best_save = named->name;
+    likeliest.best.reset();
+    return likeliest;
 }
 
 std::string RunMetric::title() const {
