@@ -63,9 +63,9 @@ private:
 
 class FolderReader {
 public:
-    FolderReader(const Workspace& workspace, const std::string& folder, JobContext& job)
+    FolderReader(const Workspace& workspace, std::string folder, JobContext& job)
         : workspace_(&workspace),
-          folder_(folder),
+          folder_(std::move(folder)),
           job_(&job),
           listed_(workspace.storage(), SnapshotStorage::Status::FromListing),
           locator_(workspace.registry(), listed_, job) {}
@@ -103,7 +103,7 @@ private:
                 contents_.links.emplace_back(name);
             }
             examples_.add(name, kind == Entry::Kind::Folder);
-            if (kind == Entry::Kind::Folder) {
+            if (kind == Entry::Kind::Folder && name != "site-packages" && name != "node_modules") {
                 contents_.subfolders.push_back({.name = std::string(name), .is_link = is_link});
             }
             return count <= most;
@@ -190,9 +190,9 @@ private:
                 (layout->goes_by_names_alone() && !entries.folders_of_earlier_saves(run).empty())) {
                 return false;
             }
-            std::optional<FoundRun> whole = entries.whole_run(run, workspace_->storage());
+            const std::optional<FoundRun> whole = entries.whole_run(run, listed_);
             if (whole) {
-                take_run(*layout, run, *std::move(whole), entries.folders_of_earlier_saves(run));
+                take_run(*layout, run, *whole, entries.folders_of_earlier_saves(run));
             }
             return whole.has_value();
         } catch (const Error&) {
@@ -227,6 +227,22 @@ private:
             return own.contains(subfolder.name);
         });
         contents_.found.push_back(std::move(found));
+        contents_.opens_as_one = true;
+        std::ranges::for_each(contents_.save_folders, std::bind_front(&FolderReader::add_links_in, this));
+    }
+
+    /// A save may share a file with a save of another run.
+    void add_links_in(const std::string& save) {
+        try {
+            for (const std::shared_ptr<const Listing> files = listed_.list(join_path(folder_, save));
+                 const Entry& file : *files) {
+                if (file.is_link) {
+                    contents_.links.push_back(join_path(save, file.name));
+                }
+            }
+        } catch (const Error&) {
+            // Ignored: the run's health says that the save cannot be read.
+        }
     }
 
     void find_models() {
@@ -235,6 +251,7 @@ private:
                                    RE2::Latin1);
         if (const std::optional<Locator::Location> whole = locator_.checkpoint_at(folder_)) {
             add_model(*whole, true);
+            contents_.opens_as_one = true;
             std::erase_if(contents_.subfolders, [&](const FolderContents::Subfolder& subfolder) {
                 return is_within(whole->path,
                                  join_path(folder_, subfolder.name));  // A SavedModel's variables.

@@ -20,12 +20,14 @@ struct FolderContents {
 
     /// Its run, or else its models.
     std::vector<FoundRun> found;
-    /// Those that are not hidden, and not saves.
+    /// Those that are not hidden, not saves, and not installed packages.
     std::vector<Subfolder> subfolders;
     /// The names of the subfolders that are saves.
     std::vector<std::string> save_folders;
-    /// The names of its links, unless there are so many that they are a data set.
+    /// The names of its links and of those in its saves, unless there are so many that they are a data set.
     std::vector<std::string> links;
+    /// The folder's own path opens as a run or a checkpoint.
+    bool opens_as_one = false;
     /// It has numbered files that would make a run if they held weights.
     bool is_data = false;
     /// It has thousands of entries.

@@ -42,6 +42,8 @@ public:
 
     /// Below the root, folders with thousands of entries are then only noticed.
     void skip_large_folders() { skips_large_folders_ = true; }
+    /// A data set that the user names opens as a run too.
+    bool root_opens_as_one() const { return root_opens_as_one_; }
     bool has_met_a_large_folder() const { return has_met_a_large_folder_; }
     FolderSearch& result() { return result_; }
 
@@ -86,6 +88,9 @@ private:
 
     void take_contents(const Place& place, FolderContents contents) {
         has_met_a_large_folder_ = has_met_a_large_folder_ || contents.is_large;
+        if (place.real == real_root_) {
+            root_opens_as_one_ = contents.opens_as_one || contents.is_data;
+        }
         if (contents.is_data) {
             result_.data_folders.push_back(place.path);
         }
@@ -128,6 +133,7 @@ private:
     std::vector<Place> links_;
     std::size_t followed_ = 0;
     std::unordered_set<std::string> seen_;
+    bool root_opens_as_one_ = false;
     bool skips_large_folders_ = false;
     bool has_met_a_large_folder_ = false;
     FolderSearch result_;
@@ -162,17 +168,13 @@ bool is_a_folder_of_runs(const Workspace& workspace, const std::string& path, Jo
     if (!workspace.storage().is_folder(root)) {
         return false;
     }
-    bool is_one_itself = false;
     bool has_archive = false;
     std::size_t runs = 0;
     std::size_t models = 0;
     RunFinder finder(
         workspace, root,
         [&](const FoundRun& found) {
-            const bool is_the_root =
-                found.path == root || (found.is_model && found.path == root + "/variables/variables");
-            is_one_itself = is_one_itself || is_the_root;
-            (found.is_model ? models : runs) += is_the_root ? 0U : 1U;
+            (found.is_model ? models : runs) += found.path == root ? 0U : 1U;
             has_archive = has_archive || found.is_archive();
         },
         job.quiet());
@@ -180,17 +182,14 @@ bool is_a_folder_of_runs(const Workspace& workspace, const std::string& path, Jo
     for (std::size_t searched = 0; finder.waiting() > 0;) {
         searched += finder.waiting();
         if (searched > kMostFolders || runs > 1) {
-            return runs > 1 || !is_one_itself;
+            return runs > 1 || !finder.root_opens_as_one();
         }
         finder.search_level();
-        if (searched == 1 && !finder.result().data_folders.empty()) {
-            return false;  // The user has asked for these very files.
-        }
     }
     const FolderSearch& seen = finder.result();
     const bool is_in_doubt =
         finder.has_met_a_large_folder() || !seen.data_folders.empty() || !seen.unread.empty();
-    return is_one_itself ? runs > 1 : runs + models > 1 || has_archive || is_in_doubt;
+    return finder.root_opens_as_one() ? runs > 1 : runs + models > 1 || has_archive || is_in_doubt;
 }
 
 }  // namespace ckptscope

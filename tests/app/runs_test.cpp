@@ -229,6 +229,10 @@ TEST_F(FindingRuns, OnlyAFolderOfSeveralIsAList) {
     put_run(run / "one/b", pt::write_epochs);
     EXPECT_TRUE(is_a_list("one"));
     EXPECT_FALSE(is_a_list("one/checkpoint-1"));
+
+    run.write("model/model.safetensors", pt::safetensors(pt::weights_at(1)));
+    run.write("model/2_Dense/model.safetensors", pt::safetensors(pt::weights_at(1)));
+    EXPECT_FALSE(is_a_list("model"));
 }
 
 TEST_F(FindingRuns, ASummaryHasTheCurveTheBestSaveAndWhatPruningWouldDelete) {

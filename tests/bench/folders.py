@@ -52,7 +52,7 @@ def train_with_lightning(folder: Path) -> None:
     import lightning
     import torch
 
-    class Module(lightning.LightningModule):
+    class Module(lightning.LightningModule):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.model = tiny_llama()

@@ -271,7 +271,7 @@ TEST_F(Overview, ASaveThatALinkElsewhereInTheFolderLeadsToIsKept) {
     std::filesystem::create_directory(folder / "deploy");
     std::filesystem::create_directory_symlink("../large/checkpoint-200", folder / "deploy/prod");
     std::filesystem::create_symlink(folder / "large/checkpoint-400/model.safetensors",
-                                    folder / "small/init.bin");
+                                    folder / "small/checkpoints/checkpoint-100/frozen.bin");
     key(Qt::Key_F5);
     press("Prune runs");
     EXPECT_THAT(rows("Verdicts", 3), Contains("checkpoint-200 | Stays | Deploy/prod links to it"));

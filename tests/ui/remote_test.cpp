@@ -50,6 +50,18 @@ TEST_F(RemoteRun, NoViewReadsValuesUnasked) {
     EXPECT_THAT(label("Downloaded"), HasSubstr("KiB"));
 }
 
+TEST_F(RemoteRun, AFolderOfRunsIsListedWithoutValuesAndCannotBeChanged) {
+    store.upload(out.root(), "sweep/a");
+    store.upload(out.root(), "sweep/deeper/b");
+    open("s3://b/sweep");
+    EXPECT_THAT(rows("Runs of the folder", 3),
+                ElementsAre("a | TensorFlow | 2", "deeper/b | TensorFlow | 2"));
+    EXPECT_FALSE(has_read_values());
+    EXPECT_FALSE(find("Prune runs").isEnabled());
+    press("Check 2 runs");
+    EXPECT_THAT(banners(), HasSubstr("2 have NaN"));
+}
+
 TEST_F(RemoteRun, EachJobNamesItsSizeAndRunsWhenAccepted) {
     open("s3://b/my run");
     EXPECT_TRUE(can_press("Heat map (1.0 MiB)"));

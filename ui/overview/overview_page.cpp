@@ -79,7 +79,7 @@ void OverviewPage::follow_session() {
     if (folder == folder_) {
         return;
     }
-    if (folder_) {
+    if (!folder_.isNull()) {
         folder_->disconnect(this);
     }
     folder_ = folder;
@@ -116,7 +116,7 @@ bool OverviewPage::passes(const FolderRun& run, Filter filter) {
 }
 
 void OverviewPage::refresh() {
-    if (folder_) {
+    if (!folder_.isNull()) {
         show_heading();
         space_->show_folder(*folder_, session_->location_of(folder_->path()).can_be_changed());
         show_rows();
@@ -202,7 +202,7 @@ QString OverviewPage::empty_note() const {
 }
 
 void OverviewPage::apply_filter() {
-    if (!folder_) {
+    if (folder_.isNull()) {
         return;
     }
     show_rows();
@@ -261,7 +261,7 @@ void OverviewPage::fill_menu(QMenu& menu) {
 
 void OverviewPage::show_curves() {
     constexpr std::size_t kMostCurves = 100;
-    if (!folder_ || pages_->currentWidget() != curves_) {
+    if (folder_.isNull() || pages_->currentWidget() != curves_) {
         return;
     }
     std::vector<const FolderRun*> runs = runs_to_act_on();

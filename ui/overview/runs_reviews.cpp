@@ -67,12 +67,12 @@ std::uint64_t sum_over(const PlanList& plans, const auto& amount_of) {
 
 /// Each plan has checked only that its own archive fits.
 QString warning_of_room(const PlanList& plans) {
-    const auto archive_of = [](const PlanSummary& plan) -> const PlanSummary& {
-        return plan.prerequisite ? *plan.prerequisite : plan;
+    const auto archive_of = [](const PlanSummary& plan) {
+        return plan.prerequisite ? plan.prerequisite.get() : &plan;
     };
-    const Space space = archive_of(*plans.front()).space;
+    const Space space = archive_of(*plans.front())->space;
     return space.holds(
-               sum_over(plans, [&](const PlanSummary& plan) { return archive_of(plan).bytes_needed; }))
+               sum_over(plans, [&](const PlanSummary& plan) { return archive_of(plan)->bytes_needed; }))
                ? QString()
                : qformat(" Only %1 is free, so the last runs may be refused.", byte_text(space.free));
 }

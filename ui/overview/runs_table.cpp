@@ -40,7 +40,7 @@ public:
     Cell cell(const QModelIndex& index) const override {
         Cell cell = cell_of_run(run_at(index), static_cast<RunColumn>(index.column()), rule_, most_bytes_);
         if (index.column() == 0) {
-            cell.tick = folder_ && folder_->selection().contains(run_at(index).found.path);
+            cell.tick = !folder_.isNull() && folder_->selection().contains(run_at(index).found.path);
         }
         return cell;
     }
@@ -120,7 +120,7 @@ void RunsTable::show_runs(OpenFolder* folder, std::vector<const FolderRun*> runs
 void RunsTable::follow_selection() {
     const QScopedValueRollback following(is_following_, true);
     const auto is_selected = [this](const FolderRun* run) {
-        return folder_ && folder_->selection().contains(run->found.path);
+        return !folder_.isNull() && folder_->selection().contains(run->found.path);
     };
     std::vector<const FolderRun*> wanted;
     std::ranges::copy_if(runs(), std::back_inserter(wanted), is_selected);
@@ -139,7 +139,7 @@ void RunsTable::follow_selection() {
 }
 
 void RunsTable::pass_selection_on() {
-    if (!is_following_ && folder_) {
+    if (!is_following_ && !folder_.isNull()) {
         std::set<std::string> paths;
         for (const FolderRun* run : selected_runs()) {
             paths.insert(run->found.path);

@@ -123,9 +123,9 @@ void OpenFolder::remove(const std::string& path) {
 }
 
 void OpenFolder::refresh(const std::string& path) {
-    for (const std::string& run : runs_ | std::views::keys) {
-        if (is_within(path, run) || parent_path(run) == path) {
-            to_summarise_.insert(run);
+    for (auto run = runs_.lower_bound(path); run != runs_.end() && run->first.starts_with(path); ++run) {
+        if (run->first == path || (run->second.found.is_model && parent_path(run->first) == path)) {
+            to_summarise_.insert(run->first);
         }
     }
     summarise_waiting();

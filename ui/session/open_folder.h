@@ -54,7 +54,7 @@ public:
 
     /// Searches afresh. The known runs stay listed meanwhile.
     void reload();
-    /// Reads again the run that `path` is or lies in, if it is listed.
+    /// Reads again the run at `path`, or the models in that folder.
     void refresh(const std::string& path);
     /// Reads all values of these runs, one run after the other.
     void check(const std::vector<std::string>& paths);

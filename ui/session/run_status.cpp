@@ -9,7 +9,7 @@ namespace {
 
 QString fault_in_words(const Run& run, const Fault& fault) {
     const Save* save = run.find(fault.first_save);
-    const QString label = capitalised(qstr(fault.label));
+    QString label = capitalised(qstr(fault.label));
     if (save == nullptr || save->path == run.folder || fault.kind == Fault::Kind::CannotResume ||
         (fault.kind == Fault::Kind::NotFinite && fault.label != "NaN")) {
         return label;

@@ -38,9 +38,8 @@ struct SessionMemory::Survey {
                 if (backend.location_of(path).is_remote) {
                     survey.remote.push_back(path);
                 } else {
-                    ((paths == &last.folders ? is_a_folder(path) : leads_to(path, path)) ? survey.present
-                                                                                         : survey.gone)
-                        .push_back(path);
+                    const bool is_there = paths == &last.folders ? is_a_folder(path) : leads_to(path, path);
+                    (is_there ? survey.present : survey.gone).push_back(path);
                 }
             }
         }

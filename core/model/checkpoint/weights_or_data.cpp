@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/text.h"
+
 namespace ckptscope {
 
 bool is_named_as_a_save(std::string_view name) {
