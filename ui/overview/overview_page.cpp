@@ -237,15 +237,21 @@ void OverviewPage::show_selection() {
     const bool has_selection = !table_->selected_rows().isEmpty();
     const QString for_all = runs.size() > 1 ? qformat("For all %1 listed:", runs.size()) : QString();
     selected_->set_text(has_selection ? qformat("%1 selected", count_of(runs.size(), "run")) : QString());
-    selected_size_->set_text(has_selection
-                                 ? qformat(prunable > 0 ? "%1, of which %2 can be pruned" : "%1%2",
-                                           byte_text(bytes), prunable > 0 ? byte_text(prunable) : "")
-                                 : for_all);
+    const QString size = prunable > 0 && width() >= px(1180)
+                             ? qformat("%1, of which %2 can be pruned", byte_text(bytes), byte_text(prunable))
+                             : qstr(byte_text(bytes));
+    selected_size_->set_text(has_selection ? size : for_all);
+    selected_size_->setVisible(width() >= px(has_selection ? 1020 : 950));
+    selected_->setVisible(width() >= px(950));
     check_->setEnabled(!runs.empty());
     overlay_->setEnabled(!runs.empty());
     archive_->setEnabled(can_change);
     prune_->setEnabled(can_change &&
                        std::ranges::any_of(runs, [](const FolderRun* run) { return !run->found.is_model; }));
+}
+
+void OverviewPage::resizeEvent(QResizeEvent* /*event*/) {
+    show_selection();
 }
 
 void OverviewPage::fill_menu(QMenu& menu) {

@@ -24,6 +24,9 @@ public:
     void focus_list() { table_->setFocus(); }
     std::vector<std::string> other_sources() const override;
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     enum class Filter : std::uint8_t { All, Sick, Training, NotChecked };
 
