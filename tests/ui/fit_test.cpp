@@ -136,6 +136,7 @@ TEST_F(SmallWindow, TheTimelineDrawsNoHalfLabel) {
 
 TEST_F(SmallWindow, NamesakesAreToldApartByTheirFolders) {
     open(write_save("base", 1, 1));
+    EXPECT_EQ(label("Owner"), "base");
     EXPECT_THAT(rows("Runs"), ElementsAre("base"));
     open(write_save("a/tuned", 2, 2));
     go_to_tab("Compare");

@@ -174,8 +174,9 @@ void SavePage::show_summary() {
     } else if (session_->save_or_increment() != nullptr) {
         title = qstr(session_->save_or_increment()->name);
     }
-    const QString run = session_->run() != nullptr ? qstr(session_->item()->title) : QString();
-    title.isEmpty() ? header_->set_title(run) : header_->set_title(title, run);
+    const QString owner = session_->item() != nullptr ? qstr(session_->item()->title) : QString();
+    const bool says_it_all = title.isEmpty() || (session_->run() == nullptr && owner.endsWith(title));
+    says_it_all ? header_->set_title(owner) : header_->set_title(title, owner);
     header_->set_summary(facts);
 
     const Health& health = session_->health();
