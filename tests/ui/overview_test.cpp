@@ -4,6 +4,7 @@
 
 #include "tests/support/experiments.h"
 #include "tests/ui/change_fixture.h"
+#include "ui/changes/dialogs.h"
 #include "ui/overview/curves_plot.h"
 #include "ui/overview/runs_table.h"
 #include "ui/session/scan_results.h"
@@ -291,6 +292,18 @@ TEST_F(Overview, ASaveThatALinkElsewhereInTheFolderLeadsToIsKept) {
     pick("Edit", "Undo");
     press("Undo it");
     EXPECT_EQ(saves_in("large").size(), 8U);
+}
+
+TEST_F(Overview, OneRunIsNotPrunedBeforeTheLinksOfItsFolderAreKnown) {
+    session.open_run(folder / "large");
+    settle();
+    session.folders().at(0)->reload();
+    ui::review_pruning(session, &window);
+    settle();
+    EXPECT_THAT(banners(), HasSubstr("has not finished"));
+    EXPECT_FALSE(can_press("Move to trash"));
+    fill("Keep last", "2");
+    EXPECT_TRUE(can_press("Move to trash"));
 }
 
 TEST_F(Overview, WhatMayBeDataOrIsTrainingOrHidesItsBestIsNotPruned) {

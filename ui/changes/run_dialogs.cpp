@@ -4,6 +4,7 @@
 #include "ui/changes/dialogs.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
+#include "ui/session/linked_saves.h"
 #include "ui/session/run_status.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -28,7 +29,7 @@ Segments* permanence_for(PlanDialog* dialog) {
 /// The keep rules for pruning. A rule applies once its field has a number.
 class RulesPane final : public QWidget {
 public:
-    RulesPane(const Session& session, PlanDialog* dialog) : linked_(session.linked_saves(*session.run())) {
+    RulesPane(const Session& session, PlanDialog* dialog) {
         for (const ScalarSeries& series : session.logged()) {
             metrics_.push_back(series.name);
             metric_->addItem(qstr(series.name));
@@ -65,8 +66,7 @@ public:
     RetentionRules rules() const {
         RetentionRules rules{.last = last_->number(),
                              .every = every_->number(),
-                             .hours = parse_number<double>(hours_->text().toStdString()),
-                             .named = linked_};
+                             .hours = parse_number<double>(hours_->text().toStdString())};
         if (best_->number() && !metrics_.empty()) {
             rules.best = {.count = *best_->number(),
                           .metric = metrics_.at(static_cast<std::size_t>(metric_->currentIndex())),
@@ -84,7 +84,6 @@ private:
     Segments* mode_ = new Segments({"Lowest", "Highest"});
     QWidget* rarer_;
     std::vector<std::string> metrics_;
-    std::map<std::string, std::string> linked_;
 };
 
 PlanDialog* deletion_dialog(Session& session, const KnownRun& known, const QString& title, QWidget* parent) {
@@ -155,9 +154,11 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     dialog->present(
         stack({rules, verdicts, strip({heading("Delete the rest"), permanence, kStretch}, 10, 2), advanced},
               verdicts),
-        nullptr, [=, folder = session.run()->folder] {
-            return request::Prune{folder,
-                                  {.rules = rules->rules(), .is_permanent = permanence->current() == 1},
+        nullptr, [=, &session, run = *session.run()] {
+            RetentionRules chosen = rules->rules();
+            chosen.named = linked_saves(searches_around(session, {run.folder}), run);
+            return request::Prune{run.folder,
+                                  {.rules = std::move(chosen), .is_permanent = permanence->current() == 1},
                                   archive->path()};
         });
     return dialog;

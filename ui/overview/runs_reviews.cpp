@@ -7,6 +7,7 @@
 
 #include "core/base/path.h"
 #include "core/model/run/titles.h"
+#include "ui/session/linked_saves.h"
 #include "ui/session/run_status.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
@@ -105,21 +106,6 @@ QString caution_for_pruning(const RunToChange& run, const Backend& backend, JobC
     return caution_for(RunStatus::of(summary.run, &diagnosis, false));
 }
 
-/// Throws if a link to one of these runs' saves may not have been found yet.
-std::vector<FolderSearch> searches_around(const Session& session, const std::vector<std::string>& paths) {
-    std::vector<FolderSearch> searches;
-    for (const std::unique_ptr<OpenFolder>& folder : session.folders()) {
-        if (const std::optional<FolderSearch>& search = folder->search()) {
-            searches.push_back(*search);
-        } else if (std::ranges::any_of(
-                       paths, [&folder](const std::string& path) { return folder->find(path) != nullptr; })) {
-            throw bad_request("the search of the folder has not finished",
-                              "It finds the links that lead to saves. Wait for it, or reload the folder.");
-        }
-    }
-    return searches;
-}
-
 /// Where the archives of many runs go: each beside its run, or all into one folder.
 class ArchivePlace final : public QWidget {
 public:
@@ -197,9 +183,7 @@ void review_pruning_of_runs(Session& session, const std::vector<std::string>& pa
                                                             JobContext& job) {
             const RunSummary summary = backend.summarise(run.found, job);
             RetentionRules rules = chosen.for_run(summary);
-            for (const FolderSearch& search : searches) {
-                rules.named.merge(search.linked_saves(summary.run));
-            }
+            rules.named = linked_saves(searches, summary.run);
             return request::Prune{run.found.path,
                                   {.rules = std::move(rules), .is_permanent = is_permanent},
                                   archive_for ? std::optional(archive_for(run)) : std::nullopt};

@@ -104,8 +104,6 @@ public:
     OpenFolder* folder() const { return folder_; }
     /// The first open folder that lists the run or model at `path`, or null.
     OpenFolder* folder_of(const std::string& path) const;
-    /// The saves of a run that links elsewhere in an open folder lead to, each with the reason to keep it.
-    std::map<std::string, std::string> linked_saves(const Run& run) const;
     void show(OpenFolder& folder);
     /// Its runs that are open stay open.
     void close(const OpenFolder& folder);

@@ -28,16 +28,6 @@ OpenFolder* Session::folder_of(const std::string& path) const {
     return found != folders_.end() ? found->get() : nullptr;
 }
 
-std::map<std::string, std::string> Session::linked_saves(const Run& run) const {
-    std::map<std::string, std::string> reasons;
-    for (const std::unique_ptr<OpenFolder>& folder : folders_) {
-        if (const std::optional<FolderSearch>& search = folder->search()) {
-            reasons.merge(search->linked_saves(run));
-        }
-    }
-    return reasons;
-}
-
 void Session::show(OpenFolder& folder) {
     opening_.drop();
     folder_ = &folder;
