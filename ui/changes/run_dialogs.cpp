@@ -2,6 +2,7 @@
 
 #include "core/model/run/loss_curve.h"
 #include "ui/changes/dialogs.h"
+#include "ui/changes/permanence.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
 #include "ui/session/linked_saves.h"
@@ -13,18 +14,6 @@
 
 namespace ckptscope::ui {
 namespace {
-
-/// The choice between the trash and permanent deletion. It also updates the dialog's commit button.
-Segments* permanence_for(PlanDialog* dialog) {
-    auto* choice = new Segments({"To the trash", "For good"});
-    choice->setToolTip(
-        "The trash frees no space until it is emptied. Permanent deletion works on a full disk.");
-    QObject::connect(choice, &Segments::chosen, dialog, [dialog](int index) {
-        dialog->set_verb(index == 1 ? "Delete for good" : "Move to trash");
-        dialog->replan();
-    });
-    return choice;
-}
 
 /// The keep rules for pruning. A rule applies once its field has a number.
 class RulesPane final : public QWidget {

@@ -7,6 +7,7 @@
 
 #include "core/base/path.h"
 #include "core/model/run/titles.h"
+#include "ui/changes/permanence.h"
 #include "ui/session/linked_saves.h"
 #include "ui/session/run_status.h"
 #include "ui/session/scan_results.h"
@@ -156,9 +157,7 @@ void review_pruning_of_runs(Session& session, const std::vector<std::string>& pa
     QCheckBox* best =
         check_box("and the best save", "By the metric that the Overview shows for each run, if it logs one");
     best->setChecked(rule.keeps_best);
-    auto* permanence = new Segments({"To the trash", "For good"});
-    permanence->setToolTip(
-        "The trash frees no space until it is emptied. Permanent deletion works on a full disk.");
+    Segments* permanence = permanence_for(dialog);
     QCheckBox* archives =
         check_box("Archive first", "Nothing is deleted until a run's archive is on disk and verified");
     auto* place = new ArchivePlace(dialog);
@@ -167,10 +166,6 @@ void review_pruning_of_runs(Session& session, const std::vector<std::string>& pa
     QObject::connect(best, &QCheckBox::toggled, dialog, &RunsDialog::replan);
     QObject::connect(archives, &QCheckBox::toggled, dialog, &RunsDialog::replan);
     QObject::connect(archives, &QCheckBox::toggled, place, &QWidget::setEnabled);
-    QObject::connect(permanence, &Segments::chosen, dialog, [dialog](int index) {
-        dialog->set_verb(index == 1 ? "Delete for good" : "Move to trash");
-        dialog->replan();
-    });
     const std::string today = QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss").toStdString();
     const auto make_requests = [=, &session]() -> RunsDialog::RequestFor {
         if (last->number().value_or(0) == 0) {
