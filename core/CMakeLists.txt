@@ -8,6 +8,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(md REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
@@ -43,7 +44,7 @@ target_include_directories(ckptscope_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ckptscope_core
     PUBLIC fmt::fmt Threads::Threads
     PRIVATE ckptscope_protos Eigen3::Eigen leveldb::leveldb nlohmann_json::nlohmann_json
-            PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
+            PkgConfig::hwy PkgConfig::isal PkgConfig::md PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
             PkgConfig::zstd PkgConfig::pugixml PkgConfig::acl PkgConfig::rapidjson utf8cpp
             ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
 # libcurl is loaded at run time, so only its headers are needed here.

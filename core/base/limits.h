@@ -55,6 +55,8 @@ inline constexpr std::size_t kSavedValues = 4'000'000;
 // Limits for pickles and PyTorch's files.
 /// Values, marks and memo entries.
 inline constexpr std::size_t kPickleValues = 10'000'000;
+/// Layers in one of Megatron's stacked tensors. A longer first axis is left as it is.
+inline constexpr std::uint64_t kLayers = 4096;
 inline constexpr std::size_t kShownValues = 5000;
 /// How many values are searched for the storages of a tensor whose layout is not known.
 inline constexpr std::size_t kSearchedValues = 2000;

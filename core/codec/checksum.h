@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "core/base/buffer.h"
 #include "core/base/job_context.h"
 #include "core/io/open_files.h"
@@ -18,7 +20,15 @@ struct Checksum {
     Extent extent;
     std::uint32_t expected = 0;
     Crc kind = Crc::Castagnoli;
+    /// Not null where many variables may lie under one checksum, so that it is not summed again for each.
+    std::shared_ptr<std::atomic<bool>> verdict;
 
+    bool has_passed() const { return verdict && *verdict; }
+    void note_pass() const {
+        if (verdict) {
+            *verdict = true;
+        }
+    }
     /// The error to report when the computed CRC differs.
     Error mismatch() const;
 };

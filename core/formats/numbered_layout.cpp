@@ -97,9 +97,13 @@ const Save* NumberedLayout::highest(const Storage& storage, const Run& run) cons
     return found;
 }
 
-void NumberedLayout::decide_resume(const Storage& storage, Run& run) const {
+std::optional<std::string> NumberedLayout::follow_pointers(const Storage& storage, Run& run) const {
     follow_pointer_files(storage, run);
-    const std::optional<std::string> pointed = run.pointed_at ? run.pointed_at : latest_in(storage, run);
+    return run.pointed_at ? run.pointed_at : latest_in(storage, run);
+}
+
+void NumberedLayout::decide_resume(const Storage& storage, Run& run) const {
+    const std::optional<std::string> pointed = follow_pointers(storage, run);
     run.resuming = pointed && rules_.resuming != Resuming::Highest ? Resuming::ByPointer : rules_.resuming;
     const Save* save = nullptr;
     if (run.resuming == Resuming::ByPointer) {

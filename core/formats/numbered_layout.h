@@ -50,6 +50,8 @@ protected:
     virtual void examine(const Storage& /*storage*/, Save& /*save*/, JobContext& /*job*/) const {}
     /// A framework with its own naming rule overrides this.
     virtual void number_saves(Run& run) const { read_names(run); }
+    /// Sets `run.pointed_at`, and returns the name of the save that a pointer, a link or a copy leads to.
+    virtual std::optional<std::string> follow_pointers(const Storage& storage, Run& run) const;
     /// Adds what the framework itself records of the run.
     virtual void finish(const Storage& /*storage*/, Run& /*run*/, JobContext& /*job*/) const {}
 

@@ -51,7 +51,7 @@ std::vector<PointerFile> PointerFile::all_in(const Storage& storage, const Run& 
 }
 
 bool PointerFile::is_for_resuming() const {
-    return lower_case(name).find("best") == std::string::npos;
+    return lower_case(name).find("best") == std::string::npos && name != "latest_universal";
 }
 
 std::optional<std::string> PointerFile::folder() const {

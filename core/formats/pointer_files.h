@@ -14,7 +14,7 @@ struct PointerFile {
 
     static std::vector<PointerFile> all_in(const Storage& storage, const Run& run);
 
-    /// True for a pointer that training resumes from, false for one that names the best save.
+    /// True for a pointer that training resumes from, false for one that names the best or a converted save.
     bool is_for_resuming() const;
     /// The folder that it points into, if it holds an absolute path.
     std::optional<std::string> folder() const;

@@ -8,7 +8,10 @@
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/layouts.h"
 #include "core/formats/pytorch/dcp_format.h"
+#include "core/formats/pytorch/deepspeed/deepspeed_format.h"
+#include "core/formats/pytorch/fsdp/ranks_format.h"
 #include "core/formats/pytorch/layouts.h"
+#include "core/formats/pytorch/megatron/megatron_format.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/formats/tensorflow/formats.h"
 #include "core/formats/tensorflow/graph_files.h"
@@ -20,7 +23,10 @@ Registry Registry::built_in() {
     Registry registry{
         // A Paddle parameter has no magic number, so its format comes last.
         .formats = {std::make_shared<deeprec::BundleFormat>(), std::make_shared<tensorflow::V1Format>(),
-                    std::make_shared<paddle::TarFormat>(), std::make_shared<pytorch::DcpFormat>(),
+                    std::make_shared<paddle::TarFormat>(),
+                    std::make_shared<pytorch::deepspeed::DeepSpeedFormat>(),
+                    std::make_shared<pytorch::megatron::MegatronFormat>(),
+                    std::make_shared<pytorch::fsdp::RanksFormat>(), std::make_shared<pytorch::DcpFormat>(),
                     std::make_shared<pytorch::WeightsFormat>(pytorch::Encoding::Safetensors),
                     std::make_shared<pytorch::WeightsFormat>(pytorch::Encoding::Torch),
                     std::make_shared<numpy::NpzFormat>(), std::make_shared<mindspore::CkptFormat>(),
@@ -28,7 +34,8 @@ Registry Registry::built_in() {
                     std::make_shared<paddle::PassFormat>()},
         .layouts = {tensorflow::saved_model_layout(), std::make_shared<deeprec::IncrementLayout>(),
                     paddle::pass_layout(), mindspore::folder_layout(), pytorch::trainer_layout(),
-                    pytorch::lightning_layout(), pytorch::dcp_layout()},
+                    pytorch::lightning_layout(), pytorch::deepspeed_layout(), pytorch::megatron_layout(),
+                    pytorch::verl_layout(), pytorch::dcp_layout()},
         // GraphEngine graphs are recognised by their contents, TensorFlow graphs by their names.
         .graphs = {std::make_shared<graphengine::ModelFormat>(), std::make_shared<tensorflow::GraphFiles>()},
     };

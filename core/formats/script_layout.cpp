@@ -144,6 +144,11 @@ protected:
                 save.mark_incomplete(fmt::format("{} is cut short", base_name(path)));
             }
         }
+        if (std::optional<std::string> flaw = is_a_folder && rules_->flaw_in_folder
+                                                  ? rules_->flaw_in_folder(storage, save.path, job)
+                                                  : std::nullopt) {
+            save.mark_incomplete(*std::move(flaw));
+        }
         if (!is_a_folder && save.state == SaveState::Complete && rules_->read_counters) {
             rules_->read_counters(storage.file(save.path), save, job);
         }

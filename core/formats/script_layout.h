@@ -24,6 +24,9 @@ struct ScriptRules {
     std::function<std::vector<std::string>(const Storage&, const std::string& path)> companions_of;
     /// Whether a file is truncated. Called for each file of a save.
     std::function<bool(const FilePtr&)> is_cut;
+    /// Why a save that is a folder lacks something, as a phrase for a message.
+    std::function<std::optional<std::string>(const Storage&, const std::string& folder, JobContext&)>
+        flaw_in_folder;
     /// Reads the stored epoch and step of a single-file save.
     std::function<void(const FilePtr&, Save&, JobContext&)> read_counters;
     /// See `RunPolicy::is_own_file`.

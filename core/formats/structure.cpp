@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/text.h"
+#include "core/formats/rank_join.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope {
@@ -64,7 +65,10 @@ std::unordered_map<const File*, Loss> find_losses(const Checkpoint& checkpoint) 
     return losses;
 }
 
-void report_loss(const File& shard, const Loss& loss, Findings& findings) {
+/// `reports` counts each variable's findings, since hundreds of lost ranks may each hit every variable.
+void report_loss(const File& shard, const Loss& loss, std::unordered_map<std::string, std::size_t>& reports,
+                 Findings& findings) {
+    constexpr std::size_t kMostReports = 16;
     Problem whole =
         shard.fault() != nullptr
             ? *shard.fault()
@@ -80,8 +84,10 @@ void report_loss(const File& shard, const Loss& loss, Findings& findings) {
     }
     findings.push_back(Finding::error(std::move(whole)));
     for (std::size_t hit = 0; loss.variables.size() > 1 && hit < loss.variables.size(); ++hit) {
-        add_variable_error(findings, shard.path(), loss.variables[hit],
-                           fmt::format("{} of it is lost", byte_text(loss.bytes_of_variable[hit])));
+        if (++reports[loss.variables[hit]] <= kMostReports || hit == 0) {
+            add_variable_error(findings, shard.path(), loss.variables[hit],
+                               fmt::format("{} of it is lost", byte_text(loss.bytes_of_variable[hit])));
+        }
     }
 }
 
@@ -94,9 +100,10 @@ void settle_structure(Checkpoint& checkpoint) {
     // Lost files come first: they tend to be the cause of the other findings.
     Findings findings;
     std::unordered_map<const File*, Loss> losses = find_losses(checkpoint);
+    std::unordered_map<std::string, std::size_t> reports;
     for (const FilePtr& shard : checkpoint.shards) {
         if (shard->fault() != nullptr || losses.contains(shard.get())) {
-            report_loss(*shard, losses[shard.get()], findings);
+            report_loss(*shard, losses[shard.get()], reports, findings);
         }
     }
     std::ranges::move(checkpoint.findings, std::back_inserter(findings));
@@ -104,6 +111,7 @@ void settle_structure(Checkpoint& checkpoint) {
         check_tiling(variable, checkpoint.path, findings);
     }
     checkpoint.findings = std::move(findings);
+    checkpoint.is_of_a_later_rank = checkpoint.shards.size() == 1 && is_file_of_a_later_rank(checkpoint.path);
 }
 
 }  // namespace ckptscope

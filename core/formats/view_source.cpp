@@ -197,6 +197,11 @@ bool View::fits() const {
     return reach && (reach == 0U || fits_within(offset, *reach, blob.bytes.length / width_of(dtype)));
 }
 
+bool View::is_plain() const {
+    return is_row_major(*this) && order == std::endian::little && !is_conjugated && !is_negated && !decoder &&
+           !blob.packed;
+}
+
 Index row_major_strides(const Shape& shape) {
     Index strides(shape.size(), 1);
     for (std::size_t axis = shape.size(); axis-- > 1;) {
@@ -218,6 +223,10 @@ std::unique_ptr<ElementReader> ViewSource::open(ReadContext& context) const {
                              : std::make_unique<DenseReader>(view_, context.files());
     }
     return std::make_unique<StridedReader>(view_, context);
+}
+
+std::optional<std::vector<Extent>> ViewSource::element_bytes(ReadContext& /*context*/) const {
+    return view_.is_plain() ? std::optional(extents()) : std::nullopt;
 }
 
 void ViewSource::check_encoding(ReadContext& context) const {

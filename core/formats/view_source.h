@@ -24,6 +24,8 @@ struct View {
 
     /// Whether the shape is valid and every element is inside the blob.
     bool fits() const;
+    /// Whether its stored bytes are its values, end to end.
+    bool is_plain() const;
 };
 
 Index row_major_strides(const Shape& shape);
@@ -40,6 +42,7 @@ public:
     std::vector<Extent> extents() const override;
     bool can_seek() const override { return !view_.blob.packed; }
     std::optional<Checksum> checksum() const override { return view_.blob.checksum; }
+    std::optional<std::vector<Extent>> element_bytes(ReadContext& context) const override;
     void check_encoding(ReadContext& context) const override;
 
 private:

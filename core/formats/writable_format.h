@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/formats/format.h"
+#include "core/model/edit/draft.h"
 #include "core/model/edit/plan.h"
 #include "core/model/edit/resolved_edit.h"
 
@@ -24,6 +25,8 @@ struct OutputFiles : Remarks {
     std::vector<Problem> hazards;
     /// The base's nesting or plain values are lost, so that no trainer could resume from it as before.
     bool is_flattened = false;
+    /// Each rank keeps its own copy of what does not change, so it does not matter if replicas differ.
+    bool keeps_replicas = false;
 };
 
 /// A format that can also be written.
@@ -35,6 +38,20 @@ public:
     virtual bool writes_a_folder() const { return false; }
     /// Whether the checkpoint that is written from `base` to `path` has copies of the base's other parts.
     virtual bool copies_parts(const Checkpoint& /*base*/, const std::string& /*path*/) const { return false; }
+
+    /// The id of the format to write a checkpoint of this one in, if the user names none. `out` is the new
+    /// checkpoint's path, or empty if it goes into a run or in place.
+    virtual std::string_view format_for(const Edits& /*edits*/, const std::string& /*out*/) const {
+        return info().id;
+    }
+    /// Adds the edits without which `base`, once converted to another format, would not load as a model.
+    virtual void prepare_merge(const Checkpoint& /*base*/, Edits& /*edits*/, Remarks& /*remarks*/) const {}
+    /// `save` with its flat optimizer state split into slots of the weights, where only the values show how.
+    /// `guide` is a save that may have the same layout, and sounder values. Null if nothing changes.
+    virtual CheckpointPtr with_state_placed(const Checkpoint& /*save*/, const Checkpoint& /*guide*/,
+                                            JobContext& /*job*/) const {
+        return nullptr;
+    }
 
     /// Lays `resolved` out as the checkpoint at `path`, with the base's companion files. It reads no bulk
     /// values and writes nothing, and throws if the format cannot hold something.

@@ -21,6 +21,7 @@
 #include "core/model/run/loss_curve.h"
 #include "core/workspace/edit_targets.h"
 #include "core/workspace/row_files.h"
+#include "core/workspace/written_draft.h"
 
 namespace ckptscope {
 namespace {
@@ -49,25 +50,6 @@ std::string action_of(const OpenDraft& draft, const std::vector<Match>& matches)
         "Restore {} of {} from {}",
         count == 1 ? rows + draft.base->variables[first->target].display_name() : count_of(count, "variable"),
         draft.base->name, listed(sources));
-}
-
-/// A single file, or another format, gets only the main weights. The other parts then need no checks.
-OpenDraft with_written_parts(OpenDraft draft, const WritableFormat& writer, const Destination& destination,
-                             Remarks& remarks) {
-    const CheckpointPtr whole = draft.base;
-    const bool is_out = destination.kind == Destination::Kind::Out;
-    if (whole->parts.empty() || writer.copies_parts(*whole, is_out ? destination.path : whole->path)) {
-        return draft;
-    }
-    const std::string others = listed(other_parts_of(*whole), 10);
-    if (!is_out && !destination.force) {
-        throw needs_force(
-            whole->path, fmt::format("that format has no place for {}, which training resumes from", others),
-            Hint(Remedy::Out, "writes the weights elsewhere") + Hint(Remedy::Force, "writes them here"));
-    }
-    draft.base = main_part(whole);
-    remarks.notes.push_back(fmt::format("Only the weights are written, without {}.", others));
-    return draft;
 }
 
 EditTarget target_for(const EditTargets& targets, const Checkpoint& base, const FormatInfo& format,
@@ -159,7 +141,7 @@ bool is_a_whole_model(const Workspace& workspace, const Save& save, JobContext& 
 std::vector<FormatInfo> Editor::formats() const {
     std::vector<FormatInfo> infos;
     for (const std::shared_ptr<const Format>& format : workspace_.registry().formats) {
-        if (format->writer() != nullptr) {
+        if (format->writer() != nullptr && !format->info().has_fixed_layout) {
             infos.push_back(format->info());
         }
     }
@@ -177,12 +159,14 @@ std::vector<RunOption> Editor::run_options(std::string_view framework) const {
 }
 
 std::shared_ptr<const Format> Editor::format_named(std::string_view id) const {
-    std::vector<std::string> ids;
     for (const std::shared_ptr<const Format>& format : workspace_.registry().formats) {
-        if (format->writer() != nullptr && ids.emplace_back(format->info().id) == id) {
+        if (format->writer() != nullptr && format->info().id == id) {
             return format;
         }
     }
+    std::vector<std::string> ids;
+    std::ranges::transform(formats(), std::back_inserter(ids),
+                           [](const FormatInfo& info) { return std::string(info.id); });
     throw bad_request(fmt::format("the format {} cannot be written", id),
                       Hint(Remedy::Format, "takes " + listed(ids, ids.size())));
 }
@@ -191,10 +175,13 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
     Proposal proposal{.draft = draft};
     try {
         Remarks remarks;
-        const std::shared_ptr<const Format> format =
-            format_named(draft.format.empty() ? draft.base->format.id : draft.format);
+        const Registry& registry = workspace_.registry();
+        const std::shared_ptr<const Format> format = format_named(format_meant(registry, draft, destination));
         OpenDraft written = with_written_parts(with_live_increment(workspace_, draft, destination, job),
                                                *format->writer(), destination, remarks);
+        written = written.base->format.id == format->info().id
+                      ? with_state_placed(registry, std::move(written), job.quiet())
+                      : for_merging(registry, std::move(written), remarks);
         std::vector<RowInputs> inputs;
         std::ranges::transform(
             written.restorations, std::back_inserter(inputs), [&](const OpenRestoration& each) {
@@ -206,8 +193,10 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
         proposal.draft = join_tables(with_all_dropped(std::move(written)));
         require_same_words(workspace_.storage(), proposal.draft, *row_cache_, job.quiet());
         match(proposal, inputs, destination.keep_last || !destination.options.empty(), remarks, job);
-        proposal.plan =
-            plan_saving(proposal, {.format = format, .remarks = std::move(remarks)}, destination, job);
+        proposal.plan = plan_saving(
+            proposal,
+            {.format = format, .remarks = std::move(remarks), .asks_to_strip = draft.strips_optimizer},
+            destination, job);
     } catch (const Error& error) {
         proposal.refusal = error;
     }

@@ -46,8 +46,7 @@ QWidget* titled_row(QWidget* title, std::initializer_list<QWidget*> controls) {
 
 bool has_optimizer_state(const Checkpoint& checkpoint) {
     return std::ranges::count(checkpoint.variables, Role::OptimizerState, &Variable::role) > 0 ||
-           std::ranges::count(checkpoint.parts, SavePart::Role::Optimizer, &SavePart::role) > 0 ||
-           std::ranges::count(checkpoint.parts, SavePart::Role::Rank, &SavePart::role) > 0;
+           std::ranges::count(checkpoint.parts, SavePart::Role::Optimizer, &SavePart::role) > 0;
 }
 
 }  // namespace ckptscope::ui

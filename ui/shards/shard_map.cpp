@@ -290,7 +290,7 @@ void ShardMap::draw_piece(QPainter& painter, std::span<const Placement> all, std
     const Placement& placement = all[index];
     const std::size_t variable = placement.id.variable;
     const QColor colour = theme().scope(document().traits[variable].scope,
-                                        document().is_slot(variable) || placement.is_replica);
+                                        document().is_slot(variable) || placement.is_replica());
     const QRectF rect = at_least(rect_of(placement.extent.part(0, placement.extent.present())), 1);
     painter.fillRect(rect, colour);
     if (rect.width() >= 4) {

@@ -174,7 +174,7 @@ std::vector<Cell> ShardsView::piece_row(const Placement& placement) const {
     const Variable& variable = document.variable(index);
     return {
         {.text = qstr(variable.display_name()),
-         .note = placement.is_replica ? "replica" : QString(),
+         .note = placement.is_replica() ? "replica" : QString(),
          .swatch = theme().scope(document.traits[index].scope, document.is_slot(index)),
          .exact = qstr(variable.name)},
         {.text = part_text(document.checkpoint.piece(placement.id).box, variable.shape), .tone = Tone::Muted},

@@ -78,9 +78,8 @@ void describe_weights(const Checkpoint& checkpoint, Save& save) {
     save.weight_sizes = digest_of(names + sizes);
     save.has_optimizer =
         std::ranges::count(checkpoint.variables, Role::OptimizerState, &Variable::role) > 0 ||
-        std::ranges::any_of(checkpoint.parts, [](const SavePart& part) {
-            return part.role == SavePart::Role::Optimizer || part.role == SavePart::Role::Rank;
-        });
+        std::ranges::count(checkpoint.parts, SavePart::Role::Optimizer, &SavePart::role) > 0 ||
+        !checkpoint.unplaced_masters.empty();
 }
 
 Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Save&)>& open) {

@@ -113,6 +113,8 @@ std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums
     for (std::size_t index = 0; index < checksums.size(); ++index) {
         if (crcs[index] != checksums[index].expected) {
             failures.emplace(index, checksums[index].mismatch().problem());
+        } else if (!failures.contains(index)) {
+            checksums[index].note_pass();
         }
     }
     return failures;
@@ -123,11 +125,13 @@ std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums
 CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
                             std::vector<PartSum> known, JobContext& job) {
     DistinctChecksums checksums;
-    std::vector<std::optional<std::size_t>> checksum_of;
-    checksum_of.reserve(sources.size());
-    for (const Source* source : sources) {
-        const std::optional<Checksum> checksum = source->checksum();
-        checksum_of.push_back(checksum ? std::optional(checksums.add(*checksum)) : std::nullopt);
+    std::vector<std::vector<std::size_t>> checksums_of(sources.size());
+    for (std::size_t index = 0; index < sources.size(); ++index) {
+        for (const Checksum& checksum : sources[index]->checksums()) {
+            if (!checksum.has_passed()) {
+                checksums_of[index].push_back(checksums.add(checksum));
+            }
+        }
     }
     const std::size_t checksums_of_sources = checksums.all().size();
     for (const Checksum& checksum : others) {
@@ -136,9 +140,10 @@ CheckFailures check_sources(const std::vector<const Source*>& sources, const std
     std::ranges::sort(known, {}, place_of);
     const std::map<std::size_t, Problem> bad_sums = check_sums(checksums.all(), known, job);
     const auto check_source = [&](std::size_t index, ReadContext& context) {
-        if (const auto bad = checksum_of[index] ? bad_sums.find(*checksum_of[index]) : bad_sums.end();
-            bad != bad_sums.end()) {
-            throw Error(Error::Kind::Damaged, bad->second);
+        for (const std::size_t checksum : checksums_of[index]) {
+            if (const auto bad = bad_sums.find(checksum); bad != bad_sums.end()) {
+                throw Error(Error::Kind::Damaged, bad->second);
+            }
         }
         sources[index]->check_encoding(context);
     };

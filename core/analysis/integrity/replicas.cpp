@@ -31,6 +31,9 @@ bool copies_differ(const Piece& piece, ReadContext& context) {
 }
 
 std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, JobContext& job) {
+    if (std::ranges::none_of(checkpoint.variables, &Variable::has_replicas)) {
+        return {};
+    }
     std::vector<std::string> names(checkpoint.variables.size());
     job.expect(checkpoint.bytes());
     parallel_for(names.size(), [&](std::size_t index, std::size_t /*worker*/) {
@@ -49,13 +52,6 @@ std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, Job
 }  // namespace
 
 void require_replicas_alike(const Checkpoint& checkpoint, JobContext& job) {
-    const auto has_replicas = [](const Variable& variable) {
-        return std::ranges::any_of(variable.pieces,
-                                   [](const Piece& piece) { return !piece.replicas.empty(); });
-    };
-    if (std::ranges::none_of(checkpoint.variables, has_replicas)) {
-        return;
-    }
     for (const std::string& name : with_differing_copies(checkpoint, job)) {
         if (const Variable& variable = checkpoint.variables[checkpoint.index_of(name).value()];
             is_parameter(variable) && variable.count() > 1) {
@@ -64,7 +60,9 @@ void require_replicas_alike(const Checkpoint& checkpoint, JobContext& job) {
                 {.file = checkpoint.path,
                  .variable = name,
                  .cause = "the ranks hold different values of it, and only one of them would be written",
-                 .hint = "If the job has sharded it, put the strategy file beside rank_0." +
+                 .hint = (checkpoint.format.has_fixed_layout
+                              ? ""
+                              : "If the job has sharded it, put the strategy file beside rank_0.") +
                          Hint(Remedy::Force, "takes the lowest rank's values")});
         }
     }

@@ -5,6 +5,7 @@
 #include "core/analysis/integrity/checksum_scan.h"
 #include "core/analysis/integrity/replicas.h"
 #include "core/analysis/integrity/table_checks.h"
+#include "core/analysis/integrity/working_copies.h"
 #include "core/base/text.h"
 #include "core/model/checkpoint/summary.h"
 
@@ -65,11 +66,10 @@ Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job) {
 }
 
 Verification verify(const Checkpoint& checkpoint, JobContext& job) {
-    const bool has_replicas = std::ranges::any_of(checkpoint.variables, [](const Variable& variable) {
-        return std::ranges::any_of(variable.pieces,
-                                   [](const Piece& piece) { return !piece.replicas.empty(); });
-    });
-    if (checkpoint.tables.empty() && !has_replicas) {
+    const auto is_stored_twice = [](const Variable& variable) {
+        return variable.has_replicas() || variable.is_master || !variable.working_copies.empty();
+    };
+    if (checkpoint.tables.empty() && std::ranges::none_of(checkpoint.variables, is_stored_twice)) {
         return verify_bytes(checkpoint, job);
     }
     job.expect(2);
@@ -80,9 +80,11 @@ Verification verify(const Checkpoint& checkpoint, JobContext& job) {
     }
     JobContext rest(job, 1);
     std::ranges::move(check_tables(checkpoint, result.findings, rest), std::back_inserter(result.findings));
-    if (std::optional<Finding> disagreement =
-            has_replicas ? compare_replicas(checkpoint, rest) : std::nullopt) {
+    if (std::optional<Finding> disagreement = compare_replicas(checkpoint, rest)) {
         result.findings.push_back(*std::move(disagreement));
+    }
+    if (result.corrupt.empty()) {
+        std::ranges::move(compare_working_copies(checkpoint, rest), std::back_inserter(result.findings));
     }
     return result;
 }

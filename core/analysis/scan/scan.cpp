@@ -42,6 +42,18 @@ std::uint64_t elements_in_block(const ScanItem& item) {
     return bytes / width;
 }
 
+/// The whole variable, or the stretches between its padding.
+std::vector<Box> boxes_of_data(const Variable& variable) {
+    std::vector<Box> boxes = {Box::whole(variable.shape)};
+    for (const Piece& piece : variable.pieces) {
+        if (piece.is_padding) {
+            boxes.back().shape[0] = piece.box.start[0] - boxes.back().start[0];
+            boxes.push_back({.start = {piece.box.end(0)}, .shape = {variable.shape[0] - piece.box.end(0)}});
+        }
+    }
+    return boxes;
+}
+
 void prepare(Values& values, const Variable* variable) {
     const DType dtype = variable != nullptr ? variable->dtype : DType::Opaque;
     if (values.dtype() != dtype) {
@@ -55,11 +67,12 @@ Scan::Scan(std::vector<ScanItem> items) : items_(std::move(items)) {
     for (std::size_t item = 0; item < items_.size(); ++item) {
         const Variable& variable = *items_[item].variable;
         const bool divides = can_seek(&variable) && can_seek(items_[item].before);
-        const Chunks chunks(
-            Box::whole(variable.shape),
-            divides ? std::max(kSegmentElements, variable.count() / kMostSegments) : variable.count());
-        for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
-            segments_.push_back({.item = item, .box = chunks[chunk]});
+        for (const Box& box : boxes_of_data(variable)) {
+            const Chunks chunks(box, divides ? std::max(kSegmentElements, variable.count() / kMostSegments)
+                                             : variable.count());
+            for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
+                segments_.push_back({.item = item, .box = chunks[chunk]});
+            }
         }
     }
 }

@@ -214,6 +214,7 @@ public:
     bool read_slice(const VariableRef& variable, const Slice& slice, ValueChecks checks,
                     const std::function<void(const Values&)>& consume, JobContext& job) const override {
         ReadContext context = context_for(checks, job);
+        context.read_stored_padding();
         stream_slice(*variable, slice, context, consume);
         return context.has_skipped_a_check();
     }

@@ -196,7 +196,8 @@ std::optional<std::string> Planner::choose_resume(const std::vector<Save>& saves
             return name;
         }
     }
-    const auto sound = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
+    const auto sound = std::ranges::find_if(
+        saves.rbegin(), saves.rend(), [](const Save& save) { return is_sound(save) && save.can_resume; });
     const Save* newest = sound != saves.rend() ? &*sound : after.newest_complete();
     return newest != nullptr ? std::optional(newest->name) : std::nullopt;
 }

@@ -18,6 +18,9 @@ decltype(Plan::check) check_of(std::shared_ptr<const Format> format, const Stora
                                const std::map<std::string, DType>& converted = {}) {
     std::vector<Variable> expected;
     for (const ResolvedEdit::Item& item : resolved.items) {
+        if (resolved.base->has_placed_state && item.variable.role == Role::OptimizerState) {
+            continue;
+        }
         const auto other = converted.find(item.variable.name);
         expected.push_back({.name = item.variable.name,
                             .dtype = other != converted.end() ? other->second : item.variable.dtype,
@@ -58,7 +61,7 @@ SaveWriter::SaveWriter(const EditTarget& target, const WriteRequest& request, co
       planner_(&planner),
       job_(&job),
       is_a_part_(destination.kind == Destination::Kind::InPlace && is_a_part_of_a_save(target, *base_)),
-      is_flattened_(request.format->info().id != base_->format.id &&
+      is_flattened_(request.format->info().id != base_->format.id && !base_->format.has_fixed_layout &&
                     note_what_stays_behind(*base_, planner.plan())) {}
 
 /// The file of `sibling` that corresponds to a new one, or else any of its files.
@@ -169,7 +172,8 @@ Save SaveWriter::write(Save save, const Save* sibling, bool must_be_new) {
     plan.written = folder / output.path;
     plan.context = std::move(output.context);
     // Opening has only sampled the replicas, and reading them all is too much for a preview.
-    const CheckpointPtr unchecked = destination_->force ? nullptr : request_->resolved.base;
+    const CheckpointPtr unchecked =
+        destination_->force || output.keeps_replicas ? nullptr : request_->resolved.base;
     plan.check = [checks = std::move(checks), unchecked](const std::string& staging, JobContext& job) {
         if (unchecked) {
             require_replicas_alike(*unchecked, job.quiet());

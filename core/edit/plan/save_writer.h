@@ -20,6 +20,8 @@ struct WriteRequest {
     bool is_clean = false;
     /// Whether any part of the save has optimizer state.
     bool has_optimizer = false;
+    /// The user has asked to leave the optimizer's state out, which a merge does anyway.
+    bool asks_to_strip = false;
 };
 
 /// Lays out the files of a new save, and adds the steps that write and check them to a plan.

@@ -77,6 +77,7 @@ public:
                                                             : NumberedName(base_->name).count().value_or(0);
         const std::uint64_t step =
             destination_->step.value_or(next_step(run, base_->path).value_or(own_step));
+        require_ranks_kept();
         const std::string name = policy.name_save(run, *base_, step, destination_->options);
         require_free(name);
         plan.title += " as " + name;
@@ -127,6 +128,7 @@ public:
             throw bad_request_for(base_->path, "it cannot be replaced by a checkpoint of another framework",
                                   Hint(Remedy::Out, "writes it elsewhere"));
         }
+        require_ranks_kept();
         if ((writer().writes_a_folder() || is_a_part) && target_->folder().is_link(old->name)) {
             throw bad_request_for(base_->path, "this is a link, and nothing is changed through one",
                                   "Name its target instead.");
@@ -172,6 +174,19 @@ public:
 
 private:
     const WritableFormat& writer() const { return *request_.format->writer(); }
+
+    /// Only a Trainer's run has saves of weights alone.
+    void require_ranks_kept() const {
+        const FormatInfo& format = request_.format->info();
+        const bool is_allowed =
+            request_.asks_to_strip && target_->policy() != nullptr && target_->policy()->accepts(format);
+        if (base_->format.has_fixed_layout && format.id != base_->format.id && !is_allowed) {
+            throw bad_request_for(
+                base_->path,
+                "training resumes from the ranks' files, so a merged model cannot take their place",
+                Hint(Remedy::Out, "writes it elsewhere"));
+        }
+    }
 
     void require_free(const std::string& name) const {
         const Save* save = target_->run.find(name);
@@ -289,8 +304,9 @@ private:
         }
         Save written;
         describe_weights(written_model(), written);
-        return written.variables_digest == model->variables_digest &&
-               written.weight_names == model->weight_names;
+        return base_->has_placed_state ? written.weight_sizes == model->weight_sizes
+                                       : written.variables_digest == model->variables_digest &&
+                                             written.weight_names == model->weight_names;
     }
 
     void warn_if_unloadable() {

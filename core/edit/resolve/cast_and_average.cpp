@@ -139,7 +139,6 @@ private:
         const Variable& variable = item.variable;
         const bool is_state = variable.role == Role::OptimizerState && !averages_.contains(item.origin);
         const bool stays = !draft_->cast || variable.table || exact_.contains(item.origin) ||
-                           role_of_part(*draft_->base, variable) == SavePart::Role::Rank ||
                            (is_state && has_narrow_range(*draft_->cast));
         return stays ? variable.dtype : *draft_->cast;
     }

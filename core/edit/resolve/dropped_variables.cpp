@@ -36,8 +36,7 @@ void require_no_remains(const OpenDraft& draft) {
     });
     for (const std::string& master :
          weight != base.variables.end() ? base.unplaced_masters : std::vector<std::string>()) {
-        const bool is_a_part = std::ranges::count(base.parts, master, &SavePart::name) > 0;
-        if (is_a_part ? !draft.selected : base.index_of(master) && !draft.dropped.contains(master)) {
+        if (base.index_of(master) && !draft.dropped.contains(master)) {
             throw refusal(*weight, fmt::format("{} holds a copy of it that cannot be taken out", master));
         }
     }

@@ -8,9 +8,9 @@
 #include "core/edit/resolve/restoring.h"
 #include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/lora_names.h"
-#include "core/model/checkpoint/pairing.h"
 #include "core/model/checkpoint/summary.h"
 #include "core/model/checkpoint/tied_weights.h"
+#include "core/model/source/computed_sources.h"
 
 namespace ckptscope {
 namespace {
@@ -25,9 +25,11 @@ std::string describe(const Variable& variable) {
     return fmt::format("{} [{}]", name_of(variable.dtype), shape_text(variable.shape));
 }
 
-bool is_of_a_later_rank(const Checkpoint& checkpoint) {
-    static const RE2 folder(R"(rank_0*[1-9]\d*/[^/]+$)", RE2::Latin1);
-    return checkpoint.shards.size() == 1 && RE2::PartialMatch(checkpoint.path, folder);
+/// A master takes a 16-bit weight exactly, as it does when training starts.
+DType dtype_as_read(const Variable& source, const Variable& target) {
+    const bool widens =
+        target.is_master && (source.dtype == DType::Float16 || source.dtype == DType::BFloat16);
+    return widens ? target.dtype : source.dtype;
 }
 
 class Matcher {
@@ -79,10 +81,12 @@ public:
                 targets.insert(layer->begin(), layer->end());
             }
         }
-        // A scale means nothing with another save's weight.
+        // A scale or a master means nothing with another save's weight.
         for (const auto& [head, group] : base_groups_) {
-            if (std::ranges::any_of(group->members, [&targets](const Group::Member& member) {
-                    return member.kind == Group::Kind::Scale && targets.contains(member.variable);
+            if (std::ranges::any_of(group->members, [&](const Group::Member& member) {
+                    return (member.kind == Group::Kind::Scale ||
+                            base_->variables[member.variable].is_master) &&
+                           targets.contains(member.variable);
                 })) {
                 targets.insert(head);
             }
@@ -133,7 +137,8 @@ private:
             if (const std::optional<std::size_t> index = base_->index_of(master);
                 !index || !targets.contains(*index)) {
                 return fmt::format(
-                    "a trainer resumes from the float32 master in {}, which ckptscope cannot change yet",
+                    "a trainer resumes from the float32 master in {}, and where this weight lies in it is "
+                    "unknown",
                     master);
             }
         }
@@ -271,14 +276,14 @@ private:
         const bool may_differ =
             restoration_->overlap || restoration_->rows.kind == RowChoice::Kind::ByVocabulary;
         const bool is_keyed = target.table || source.table;
-        if (source.dtype != target.dtype || (is_keyed && describe(source) != describe(target)) ||
-            source.opaque_type != target.opaque_type ||
+        if (dtype_as_read(source, target) != target.dtype ||
+            (is_keyed && describe(source) != describe(target)) || source.opaque_type != target.opaque_type ||
             (is_copied_unread && !has_same_slices(source, target)) || (!is_whole && !may_differ) ||
             !seen_as(source, target)) {
             return with(Fit::Mismatch, mismatch_text(*base_, target, *source_, source));
         }
         // The piece of any rank but the first lies somewhere inside the variable.
-        if (!is_whole && is_of_a_later_rank(*source_) && !is_of_a_later_rank(*base_)) {
+        if (!is_whole && source_->is_of_a_later_rank && !base_->is_of_a_later_rank) {
             return with(Fit::Mismatch, mismatch_text(*base_, target, *source_, source));
         }
         if (source.is_packed != target.is_packed) {
@@ -326,57 +331,6 @@ private:
     std::map<std::size_t, const Group*> source_groups_;
 };
 
-Hint hint_for(const OpenDraft& draft, const Match& match) {
-    const OpenRestoration& restoration = draft.restorations[match.restoration];
-    if (!match.hint.empty()) {
-        return match.hint;
-    }
-    if (match.fit == Fit::NeedsIds) {
-        return ids_hint();
-    }
-    if (match.fit == Fit::Unmatched) {
-        return draft.base->unplaced_masters.empty()
-                   ? Hint(Remedy::KeepSlots, "leaves the optimizer's state as it is") +
-                         "Restoring every weight takes all of it."
-                   : "Resume from an earlier save." +
-                         Hint(Remedy::StripOptimizer,
-                              "writes the weights alone, which you can then restore into");
-    }
-    if (match.fit == Fit::Missing && match.slot.empty()) {
-        const std::vector<Rename> rules = suggest_sources(draft, restoration);
-        return rules.empty()
-                   ? Hint(Remedy::Rename, "maps the source's names to the base's", "OLD=NEW")
-                   : Hint::imperative("Try", Remedy::Rename, {}, fmt::format("'{}'", rules[0].text()));
-    }
-    if (!match.slot.empty()) {
-        return Hint(Remedy::KeepSlots, "leaves the slots as they are") +
-               Hint(Remedy::ZeroSlots, "clears them");
-    }
-    if (match.fit != Fit::Mismatch) {
-        return {};
-    }
-    const Variable& target = draft.base->variables[match.target];
-    const Variable& source = restoration.source->variables[*match.source];
-    if (target.table || target.has_scale()) {
-        return {};
-    }
-    if (source.dtype != target.dtype) {
-        return kind_of(source.dtype) == DTypeKind::Float && kind_of(target.dtype) == DTypeKind::Float
-                   ? fmt::format("First save a copy of the source that is cast to {}.", name_of(target.dtype))
-                   : "";
-    }
-    if (source.shape != target.shape && is_of_a_later_rank(*restoration.source)) {
-        return "The source is one rank's file, which may hold only a piece. Name the whole save.";
-    }
-    if (source.shape == target.shape || restoration.overlap) {
-        return "";
-    }
-    const bool has_other_rows =
-        source.shape.size() == 2 && target.shape.size() == 2 && source.shape[1] == target.shape[1];
-    return Hint(Remedy::Overlap, "copies the common part") +
-           (has_other_rows ? Hint(Remedy::ByVocabulary, "moves the rows by their words") : "");
-}
-
 }  // namespace
 
 std::optional<Variable> seen_as(const Variable& source, const Variable& target) {
@@ -389,7 +343,9 @@ std::optional<Variable> seen_as(const Variable& source, const Variable& target) 
     if (!target.shape_is_known && source.pieces.size() == 1) {
         return reshaped(source, {source.count()});
     }
-    return source.shape.size() == target.shape.size() ? std::optional(source) : std::nullopt;
+    return source.shape.size() == target.shape.size()
+               ? std::optional(converted(source, dtype_as_read(source, target)))
+               : std::nullopt;
 }
 
 std::optional<std::pair<Variable, Variable>> with_rows(const Variable& target, const Variable& source,
@@ -442,32 +398,6 @@ std::vector<Match> match_restorations(const OpenDraft& draft) {
                draft.dropped.contains(draft.base->variables[match.target].name);
     });
     return matches;
-}
-
-void require_fitting(const OpenDraft& draft, const std::vector<Match>& matches) {
-    const auto refused = std::ranges::find_if(matches, &Match::is_refused);
-    if (refused != matches.end()) {
-        throw Error(Error::Kind::BadRequest, {.file = draft.base->path,
-                                              .variable = draft.base->variables[refused->target].name,
-                                              .cause = refused->remark,
-                                              .hint = hint_for(draft, *refused)});
-    }
-}
-
-std::vector<Rename> suggest_sources(const OpenDraft& draft, const OpenRestoration& restoration) {
-    const Checkpoint& source = *restoration.source;
-    std::vector<Rename> rules;
-    for (const RenameSuggestion& suggestion :
-         suggest_renames(source, *draft.base, pair_variables(source, *draft.base, {}))) {
-        const auto is_found_so = [&](const Variable& variable) {
-            const std::optional<std::string> name = suggestion.rule.apply(variable.name);
-            return name && restoration.targets.contains(*name);
-        };
-        if (std::ranges::any_of(source.variables, is_found_so)) {
-            rules.push_back(suggestion.rule);
-        }
-    }
-    return rules;
 }
 
 }  // namespace ckptscope

@@ -32,7 +32,7 @@ bool is_unchanged(const ResolvedEdit& part) {
 
 }  // namespace
 
-void split_into_parts(ResolvedEdit& resolved, bool is_a_selection) {
+void split_into_parts(ResolvedEdit& resolved) {
     const CheckpointPtr whole = resolved.base;
     if (whole->parts.empty()) {
         return;
@@ -52,16 +52,10 @@ void split_into_parts(ResolvedEdit& resolved, bool is_a_selection) {
     resolved.items = std::move(parts[0].items);
     for (std::size_t number = 1; number < parts.size(); ++number) {
         ResolvedEdit& part = parts[number];
-        const SavePart::Role role = whole->parts[number].role;
-        const bool is_a_rank = role == SavePart::Role::Rank;
-        part.is_left_out = (resolved.strips_optimizer && (is_a_rank || role == SavePart::Role::Optimizer)) ||
-                           (part.items.empty() && !part.base->variables.empty()) ||
-                           (is_a_rank && is_a_selection && !is_unchanged(part));
-        if (is_a_rank && !part.is_left_out && !is_unchanged(part)) {
-            throw unsupported(part.base->path,
-                              "this is one rank's share of the model, which ckptscope does not change",
-                              Hint(Remedy::StripOptimizer, "leaves the ranks' files out"));
-        }
+        part.strips_optimizer = resolved.strips_optimizer && part.base->format.has_fixed_layout;
+        part.is_left_out =
+            (resolved.strips_optimizer && whole->parts[number].role == SavePart::Role::Optimizer) ||
+            (part.items.empty() && !part.base->variables.empty());
         if (part.is_left_out || !is_unchanged(part)) {
             resolved.parts.push_back(std::move(part));
         }

@@ -7,7 +7,7 @@
 namespace ckptscope {
 
 /// Afterwards, `resolved.base` is the main weights, and `resolved.parts` has the other parts that change.
-void split_into_parts(ResolvedEdit& resolved, bool is_a_selection);
+void split_into_parts(ResolvedEdit& resolved);
 
 /// Replaces the copies of a part's old files in `output` with its new files, and returns the path that opens
 /// it. When writing in place, `output` need not have such copies. Returns nullopt if the part is not written.

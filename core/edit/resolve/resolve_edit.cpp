@@ -39,7 +39,7 @@ bool hides_variables(const Checkpoint& checkpoint, const Finding& finding) {
 }
 
 bool is_stripped(const OpenDraft& draft, SavePart::Role role) {
-    return draft.strips_optimizer && (role == SavePart::Role::Optimizer || role == SavePart::Role::Rank);
+    return draft.strips_optimizer && role == SavePart::Role::Optimizer;
 }
 
 bool is_of_a_stripped_part(const OpenDraft& draft, const Finding& finding) {
@@ -364,7 +364,9 @@ std::vector<CheckpointPtr> checkpoints_of(const OpenDraft& draft) {
 
 ResolvedEdit resolve_edit(const OpenDraft& draft, const std::vector<Match>& matches, const FormatInfo& format,
                           bool force, const Cache& cache, Remarks& remarks, JobContext& job) {
-    const bool keeps_shards = format.framework == draft.base->format.framework;
+    const bool keeps_shards = draft.base->format.has_fixed_layout
+                                  ? format.id == draft.base->format.id
+                                  : format.framework == draft.base->format.framework;
     if (draft.shards && (*draft.shards == 0 || *draft.shards >= limits::kShards)) {
         throw bad_request(
             fmt::format("the number of shards must be from 1 to {}", grouped(limits::kShards - 1)));
@@ -408,7 +410,7 @@ ResolvedEdit resolve_edit(const OpenDraft& draft, const std::vector<Match>& matc
     }
     store_tables_as_entries(resolved);
     sort_by_name(resolved);
-    split_into_parts(resolved, draft.selected.has_value());
+    split_into_parts(resolved);
     if (resolved.is_resharded) {
         spread(resolved);
     }

@@ -125,7 +125,9 @@ void apply_match(const OpenDraft& draft, const Match& match, ResolvedEdit::Item&
     }
     const CheckpointPtr& checkpoint = draft.restorations[match.restoration].source;
     Variable& target = item.variable;
-    item.stored = match.fit == Fit::Whole ? &checkpoint->variables[*match.source] : nullptr;
+    item.stored = match.fit == Fit::Whole && checkpoint->variables[*match.source].dtype == target.dtype
+                      ? &checkpoint->variables[*match.source]
+                      : nullptr;
     item.stored_in = checkpoint;
     if (const std::string note = fmt::format("The accumulators of Adagrad and Ftrl start at {}, as in "
                                              "TensorFlow. From zero they would give NaN.",

@@ -152,7 +152,7 @@ Transfer RowFamily::transfer_for(const Match& match, const Layout& layout, const
         };
     } else {
         const bool is_flat = target_of(match).shape != layout.target.shape;
-        transfer.from = &match == &head() ? its_source : source_of(match);
+        transfer.from = &match == &head() ? its_source : converted(source_of(match), layout.target.dtype);
         if (is_flat && transfer.from.shape != its_source.shape) {
             transfer.from = reshaped(transfer.from, its_source.shape);
         }

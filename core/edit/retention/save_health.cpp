@@ -6,6 +6,7 @@
 
 #include "core/analysis/integrity/checksum_scan.h"
 #include "core/analysis/integrity/verify.h"
+#include "core/analysis/integrity/working_copies.h"
 #include "core/analysis/values/masks.h"
 #include "core/analysis/values/statistics.h"
 #include "core/model/checkpoint/summary.h"
@@ -43,8 +44,10 @@ std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, JobCo
             if (!is_numeric(variable.dtype)) {
                 sources.push_back(piece.source.get());
                 owners.push_back(&variable);
-            } else if (const std::optional<Checksum> checksum = piece.source->checksum()) {
-                measured.emplace(checksum->extent.file.get(), checksum->extent.offset);
+                continue;
+            }
+            for (const Checksum& checksum : piece.source->checksums()) {
+                measured.emplace(checksum.extent.file.get(), checksum.extent.offset);
             }
         }
     }
@@ -58,7 +61,7 @@ std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, JobCo
         problem.variable = owners[index]->name;
         return problem;
     }
-    return failures.others.empty() ? std::nullopt : std::optional(failures.others[0]);
+    return failures.others.empty() ? spoiled_working_copy(checkpoint, job.quiet()) : failures.others[0];
 }
 
 SaveHealth read_health(const EditTarget& target, const Save& save, const Cache& cache, JobContext& job) {

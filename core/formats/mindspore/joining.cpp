@@ -8,7 +8,7 @@
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/strategy.h"
 #include "core/formats/mindspore/tensors.h"
-#include "core/model/source/plain_source.h"
+#include "core/formats/rank_join.h"
 
 namespace ckptscope::mindspore {
 namespace {
@@ -76,15 +76,19 @@ private:
             const std::string folder = join_path(folder_, rank_folder(rank));
             const auto file = files.find(rank);
             JobContext part(*job_, 1);
-            shards_[rank] =
-                file != files.end()
-                    ? read_rank(rank, storage_->file(join_path(folder, file->second.name)), part)
-                    : unavailable_file({.file = folder,
-                                        .cause = "this rank is missing from the save",
-                                        .hint = "In a job on several machines, each machine has only its own "
-                                                "ranks. Copy their folders to one place."});
+            shards_[rank] = file != files.end()
+                                ? read_rank(rank, storage_->file(join_path(folder, file->second.name)), part)
+                                : missing_rank_file(folder, "this rank is missing from the save");
+            checkpoint_->ranks[shards_[rank]->path()] = position_of(rank);
             checkpoint_->shards.push_back(shards_[rank]);
         }
+    }
+
+    /// The strategy gives each tensor a grid of its own, so a rank has no one role within its stage.
+    RankPosition position_of(std::uint64_t rank) const {
+        return strategy_.rank_count() > strategy_.stage_size
+                   ? RankPosition{.pipeline = strategy_.stage_of(rank)}
+                   : RankPosition();
     }
 
     FilePtr read_rank(std::uint64_t rank, const FilePtr& file, JobContext& job) {
@@ -156,57 +160,40 @@ private:
     /// The first share decides the stage and the shape.
     Variable assemble(const std::vector<Share>& shares) {
         const Share& first = shares[0];
-        Variable variable{
-            .name = first.local->name, .dtype = first.local->dtype, .shape = first.local->shape};
         std::string obstacle;
-        std::map<Index, Piece> pieces;
+        const std::optional<Layout::SlicePosition> first_place = place_of(first, obstacle);
+        RankJoin join(
+            {.name = first.local->name,
+             .dtype = first.local->dtype,
+             .shape = first_place ? whole_shape(first.local->shape, *first_place) : first.local->shape});
         for (const Share& share : shares) {
             const bool is_its_stage = strategy_.stage_of(share.rank) == strategy_.stage_of(first.rank);
             const bool is_alike =
-                share.local->shape == first.local->shape && share.local->dtype == variable.dtype;
+                share.local->shape == first.local->shape && share.local->dtype == first.local->dtype;
             std::string ignored;
             const std::optional<Layout::SlicePosition> place =
                 place_of(share, is_its_stage ? obstacle : ignored);
-            if (&share == &first && place) {
-                variable.shape = whole_shape(first.local->shape, *place);
-            }
             if (is_its_stage && !is_alike && share.is_sound()) {
                 obstacle = fmt::format("{} and {} disagree about its shape or its type",
                                        rank_folder(first.rank), rank_folder(share.rank));
-            } else if (place && is_alike && whole_shape(share.local->shape, *place) == variable.shape) {
-                add_copy(pieces, box_of(share.local->shape, *place), share);
+            } else if (place && is_alike && whole_shape(share.local->shape, *place) == join.whole().shape) {
+                join.add(box_of(share.local->shape, *place), share.source());
             }
         }
         if (!obstacle.empty()) {
-            const Problem problem{.file = checkpoint_->path,
-                                  .variable = variable.name,
-                                  .cause = obstacle,
-                                  .hint = "You can still open one rank's file by itself."};
-            checkpoint_->findings.push_back(Finding::error(problem));
-            variable.pieces = {{.box = Box::whole(variable.shape), .source = lost_source(problem)}};
-            return variable;
-        }
-        if (!pieces.empty() && first.source()->extents().empty()) {
-            add_variable_error(checkpoint_->findings, checkpoint_->path, variable.name,
+            join.reject(Finding::error({.file = checkpoint_->path,
+                                        .cause = obstacle,
+                                        .hint = "You can still open one rank's file by itself."}));
+        } else if (first.source()->extents().empty()) {
+            add_variable_error(checkpoint_->findings, checkpoint_->path, first.local->name,
                                "no rank holds a sound copy of it");
         }
-        add_lost_pieces(pieces, first);
-        for (auto& [start, piece] : pieces) {
-            variable.pieces.push_back(std::move(piece));
-        }
-        return variable;
-    }
-
-    static void add_copy(std::map<Index, Piece>& pieces, const Box& box, const Share& share) {
-        const auto [piece, is_new] =
-            pieces.try_emplace(box.start, Piece{.box = box, .source = share.source()});
-        if (!is_new && share.is_sound()) {
-            piece->second.replicas.push_back(share.source());
-        }
+        add_lost_pieces(join, first);
+        return std::move(join).finish(checkpoint_->findings);
     }
 
     /// A piece that only a missing rank held is shown at the location of another rank's piece in that stage.
-    void add_lost_pieces(std::map<Index, Piece>& pieces, const Share& first) const {
+    void add_lost_pieces(RankJoin& join, const Share& first) const {
         const std::uint64_t stage = strategy_.stage_of(first.rank);
         for (std::uint64_t rank = stage * strategy_.stage_size; rank < (stage + 1) * strategy_.stage_size;
              ++rank) {
@@ -217,8 +204,7 @@ private:
             if (place) {
                 std::vector<Extent> runs = first.tensor->runs;
                 std::ranges::for_each(runs, [&](Extent& run) { run.file = shards_.at(rank); });
-                const Box box = box_of(first.local->shape, *place);
-                pieces.try_emplace(box.start, Piece{.box = box, .source = runs_source(runs)});
+                join.add(box_of(first.local->shape, *place), runs_source(runs));
             }
         }
     }

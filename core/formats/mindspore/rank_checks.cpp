@@ -3,24 +3,11 @@
 #include "core/base/text.h"
 #include "core/formats/endings.h"
 #include "core/formats/mindspore/joining.h"
+#include "core/formats/rank_join.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::mindspore {
 namespace {
-
-/// A few elements from its start, its middle and its end.
-std::string sample_of(const Variable& variable, const Piece& piece, const Source& source,
-                      ReadContext& context) {
-    constexpr std::uint64_t kElements = 32;
-    const std::uint64_t count = std::min(piece.box.count(), kElements);
-    const std::uint64_t last = piece.box.count() - count;
-    Values values(variable.dtype, 3 * count);
-    const std::unique_ptr<ElementReader> reader = source.open(context);
-    for (std::size_t index = 0; index < 3; ++index) {
-        reader->read(last * index / 2, count, values, index * count);
-    }
-    return std::string(chars_of(values.bytes()));
-}
 
 /// Constant tensors, such as ones and zeros, are equal in every piece, however they were saved.
 bool is_constant(std::string_view sample, DType dtype) {
@@ -65,9 +52,9 @@ void reject_misjoined(Checkpoint& checkpoint, StrategyKnowledge knowledge, JobCo
         }
         try {
             const Piece& piece = variable.pieces[0];
-            const std::string sample = sample_of(variable, piece, *piece.source, context);
+            const std::string sample = sample_of(variable.dtype, piece.box, *piece.source, context);
             const auto differs = [&](const SourcePtr& other) {
-                return sample_of(variable, piece, *other, context) != sample;
+                return sample_of(variable.dtype, piece.box, *other, context) != sample;
             };
             if (!may_differ(variable, knowledge) && !piece.replicas.empty() &&
                 (differs(piece.replicas.front()) || differs(piece.replicas.back()))) {

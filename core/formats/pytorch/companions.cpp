@@ -9,9 +9,12 @@
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
 #include "core/codec/text_file.h"
+#include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/model_folder.h"
+#include "core/formats/pytorch/ranks/rank_format.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
+#include "core/formats/pytorch/weights_format.h"
 #include "core/formats/storing.h"
 
 namespace ckptscope::pytorch {
@@ -37,20 +40,6 @@ std::vector<std::string> files_to_copy(const Storage& storage, const ResolvedEdi
             fmt::format("These are not the model's files, and are not copied: {}.", listed(foreign, 10)));
     }
     return names;
-}
-
-NewFile trainer_state(const FilePtr& file, const ResolvedEdit& resolved, Remarks& remarks) {
-    const std::optional<PlainCounter>& counter = resolved.base->plain_counter;
-    if (!resolved.step || !counter || counter->value == resolved.step) {
-        return NewFile::copy_of(std::string(kTrainerStateName), file);
-    }
-    remarks.notes.push_back(
-        fmt::format("{} in {} is set from {} to {}, to match the name. The optimizer and the schedule keep "
-                    "their own counts.",
-                    kTrainerStepKey, kTrainerStateName, grouped(counter->value), grouped(*resolved.step)));
-    const std::string text = without_byte_order_mark(read_bytes(Extent::whole(file), limits::kMetadataBytes));
-    return NewFile::with_text(std::string(kTrainerStateName),
-                              with_count(text, kTrainerStepKey, *resolved.step));
 }
 
 /// `from_pretrained` converts the weights to the dtype that the config names, and no model is built in
@@ -85,6 +74,20 @@ void remark_on(const std::set<std::string>& entries, const ResolvedEdit& resolve
 
 }  // namespace
 
+NewFile renumbered_trainer_state(const FilePtr& file, const ResolvedEdit& resolved, Remarks& remarks) {
+    const std::optional<PlainCounter>& counter = resolved.base->plain_counter;
+    if (!resolved.step || !counter || counter->value == resolved.step) {
+        return NewFile::copy_of(std::string(kTrainerStateName), file);
+    }
+    remarks.notes.push_back(
+        fmt::format("{} in {} is set from {} to {}, to match the name. The optimizer and the schedule keep "
+                    "their own counts.",
+                    kTrainerStepKey, kTrainerStateName, grouped(counter->value), grouped(*resolved.step)));
+    const std::string text = without_byte_order_mark(read_bytes(Extent::whole(file), limits::kMetadataBytes));
+    return NewFile::with_text(std::string(kTrainerStateName),
+                              with_count(text, kTrainerStepKey, *resolved.step));
+}
+
 bool lies_in_a_model_folder(const Storage& storage, const Checkpoint& base, const std::string& weights) {
     const std::string folder = parent_path(weights);
     const bool is_named_so = is_usual_weights_name(base_name(weights)) || is_index_name(weights);
@@ -107,15 +110,12 @@ bool belongs_to_a_model(std::string_view name) {
     return RE2::FullMatch(base_name(name), known);
 }
 
-std::vector<FilePtr> configs_of(const Storage& storage, const Checkpoint& base, const std::string& weights) {
+std::vector<FilePtr> configs_in(const Storage& storage, const std::string& folder) {
     constexpr std::array<std::string_view, 4> kNames = {"config.json", "adapter_config.json",
                                                         "generation_config.json", kTrainerStateName};
     std::vector<FilePtr> configs;
-    if (lies_in_a_model_folder(storage, base, weights)) {
-        for (const std::string_view name : kNames) {
-            configs.push_back(storage.file(join_path(parent_path(weights), name)));
-        }
-    }
+    std::ranges::transform(kNames, std::back_inserter(configs),
+                           [&](std::string_view name) { return storage.file(join_path(folder, name)); });
     std::erase_if(configs, [](const FilePtr& file) { return file->fault() != nullptr; });
     return configs;
 }
@@ -148,7 +148,7 @@ std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit&
         entries.insert(name.substr(0, name.find('/')));
         const FilePtr file = storage.file(join_path(folder, name));
         if (name == kTrainerStateName) {
-            files.push_back(trainer_state(file, resolved, remarks));
+            files.push_back(renumbered_trainer_state(file, resolved, remarks));
         } else {
             all.push_back(name == main.substr(0, main.rfind('/') + 1) + "config.json"
                               ? model_config(name, file, resolved, remarks)
@@ -158,6 +158,33 @@ std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit&
     remark_on(entries, resolved, remarks);
     std::ranges::move(files, std::back_inserter(all));
     return all;
+}
+
+std::vector<NewFile> companions_of_merge(const Storage& storage, const ResolvedEdit& resolved,
+                                         const std::string& folder, Remarks& remarks) {
+    const auto is_of_the_job = [](const std::string& name) {
+        return name == deepspeed::kLatestName || name == deepspeed::kConverterName ||
+               is_written_by_ranks(name) || is_index_name(name) || is_optimizer_entry(name) ||
+               (has_weights_suffix(name) && !is_trainer_state_file(name));
+    };
+    std::vector<NewFile> files;
+    std::vector<std::string> names;
+    for (const std::shared_ptr<const Listing> listing = storage.list(folder); const Entry& entry : *listing) {
+        const std::string& name = entry.name;
+        if (!entry.is_file() || is_of_the_job(name) ||
+            (resolved.is_export && (!belongs_to_a_model(name) || name == kTrainerStateName))) {
+            continue;
+        }
+        const FilePtr file = storage.file(join_path(folder, names.emplace_back(name)));
+        if (name == kTrainerStateName) {
+            files.push_back(renumbered_trainer_state(file, resolved, remarks));
+        } else {
+            files.push_back(name == "config.json" ? model_config(name, file, resolved, remarks)
+                                                  : NewFile::copy_of(name, file));
+        }
+    }
+    remark_on({names.begin(), names.end()}, resolved, remarks);
+    return files;
 }
 
 void put_into(std::string_view folder, std::vector<NewFile>& files) {

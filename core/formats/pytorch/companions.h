@@ -15,13 +15,20 @@ std::string folder_of_model(const Checkpoint& base, const std::string& weights);
 bool belongs_to_a_model(std::string_view name);
 
 /// The companion files that are worth showing as text.
-std::vector<FilePtr> configs_of(const Storage& storage, const Checkpoint& base, const std::string& weights);
+std::vector<FilePtr> configs_in(const Storage& storage, const std::string& folder);
+
+/// A copy of the Trainer's state, with the new save's step.
+NewFile renumbered_trainer_state(const FilePtr& file, const ResolvedEdit& resolved, Remarks& remarks);
 
 /// The files of a new folder: `files`, which replace `weights`, and the base's other files. The last one is
 /// the commit marker.
 std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit& resolved,
                                      const std::string& weights, std::vector<NewFile> files,
                                      Remarks& remarks);
+
+/// The files of `folder` that go with weights which are merged from ranks.
+std::vector<NewFile> companions_of_merge(const Storage& storage, const ResolvedEdit& resolved,
+                                         const std::string& folder, Remarks& remarks);
 
 void put_into(std::string_view folder, std::vector<NewFile>& files);
 

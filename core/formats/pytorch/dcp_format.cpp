@@ -30,6 +30,9 @@ public:
         return tensor(context).open(context);
     }
     std::vector<Extent> extents() const override { return {item_}; }
+    std::optional<std::vector<Extent>> element_bytes(ReadContext& context) const override {
+        return tensor(context).element_bytes(context);
+    }
     void check_encoding(ReadContext& context) const override { tensor(context).check(context); }
 
 private:
@@ -81,13 +84,13 @@ public:
         }
     }
 
-    void finish() && {
+    DcpOrigin finish() && {
         std::ranges::copy(files_ | std::views::values, std::back_inserter(checkpoint_->shards));
         if (!plain_.empty()) {
             checkpoint_->facts.push_back(other_values_of(std::move(plain_)));
         }
         checkpoint_->plain_counter = counter_of(origin_.counters, checkpoint_->name);
-        checkpoint_->origin = std::make_shared<const DcpOrigin>(std::move(origin_));
+        return std::move(origin_);
     }
 
 private:
@@ -179,6 +182,19 @@ std::string weights_folder_of(const Storage& storage, const std::string& folder)
     return storage.is_folder(inner) && !weights_in(storage, folder) ? inner : folder;
 }
 
+/// How far the chunks reach into each file.
+std::map<std::string, std::uint64_t> ends_of_files(const DcpMetadata& metadata) {
+    std::map<std::string, std::uint64_t> ends;
+    for (const DcpMetadata::Entry& entry : metadata.entries) {
+        for (const auto& [box, place] : entry.chunks) {
+            if (place && is_plain_name(place->file)) {
+                ends[place->file] = std::max(ends[place->file], place->offset + place->length);
+            }
+        }
+    }
+    return ends;
+}
+
 void require_index(const Storage& storage, const std::string& folder) {
     if (storage.status(join_path(folder, kDcpMetadataName))) {
         return;
@@ -215,6 +231,40 @@ bool is_dcp_folder(const Storage& storage, const std::string& folder) {
                                [](const Entry& entry) { return entry.name.ends_with(kDcpDataSuffix); });
 }
 
+std::optional<std::uint64_t> rank_of_dcp_file(std::string_view name) {
+    return name.starts_with("__") ? parse_number<std::uint64_t>(name.substr(2, name.find('_', 2) - 2))
+                                  : std::nullopt;
+}
+
+std::optional<std::string> flaw_in_dcp(const Storage& storage, const std::string& folder, JobContext& job) {
+    std::map<std::string, std::uint64_t> ends;
+    try {
+        ends = ends_of_files(DcpMetadata::read(storage.file(join_path(folder, kDcpMetadataName)), job));
+    } catch (const Error& error) {
+        if (!Finding::of(error).is_error()) {
+            throw;
+        }
+        return fmt::format("its {} is missing or cut short", kDcpMetadataName);
+    }
+    for (const auto& [name, end] : ends) {
+        if (storage.status(join_path(folder, name)).value_or(Entry()).size < end) {
+            return name + " is missing or cut short";
+        }
+    }
+    return std::nullopt;
+}
+
+DcpContents read_dcp(const Storage& storage, const std::string& folder, Checkpoint& checkpoint,
+                     JobContext& job) {
+    require_index(storage, folder);
+    const FilePtr file = storage.file(join_path(folder, kDcpMetadataName));
+    DcpMetadata metadata = DcpMetadata::read(file, job);
+    require_plain_zips(metadata, folder);
+    DcpReader reader(storage, checkpoint, file, job);
+    std::ranges::for_each(metadata.entries, std::bind_front(&DcpReader::add, &reader));
+    return {.metadata = std::move(metadata), .origin = std::move(reader).finish()};
+}
+
 std::optional<std::string> DcpFormat::locate(const Storage& storage, const std::string& path) const {
     const bool is_a_part =
         (base_name(path) == kDcpMetadataName || path.ends_with(kDcpDataSuffix)) && storage.is_file(path);
@@ -226,21 +276,30 @@ std::optional<std::string> DcpFormat::locate(const Storage& storage, const std::
 
 Checkpoint DcpFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const std::string folder = weights_folder_of(storage, path);
-    require_index(storage, folder);
-    const FilePtr file = storage.file(join_path(folder, kDcpMetadataName));
-    const DcpMetadata metadata = DcpMetadata::read(file, job);
-    require_plain_zips(metadata, folder);
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
-    DcpReader reader(storage, checkpoint, file, job);
-    std::ranges::for_each(metadata.entries, std::bind_front(&DcpReader::add, &reader));
-    std::move(reader).finish();
-    if (folder != path) {
-        add_trainer_state(storage, checkpoint);
+    DcpOrigin origin = read_dcp(storage, folder, checkpoint, job).origin;
+    origin.has_trainer_state = folder != path && add_trainer_state(storage, checkpoint);
+    checkpoint.origin = std::make_shared<const DcpOrigin>(std::move(origin));
+    for (const FilePtr& shard : checkpoint.shards) {
+        if (const std::optional<std::uint64_t> rank = rank_of_dcp_file(shard->name());
+            rank && folder != path) {
+            checkpoint.ranks.emplace(shard->path(), RankPosition{.data = rank});
+        }
     }
     settle_structure(checkpoint);
     assign_roles(checkpoint);
     group_weights(checkpoint);
     return checkpoint;
+}
+
+/// accelerate puts FSDP's weights under one more key than the model has.
+void DcpFormat::prepare_merge(const Checkpoint& base, Edits& edits, Remarks& /*remarks*/) const {
+    const auto has_the_key = [](const Variable& variable) { return variable.name.starts_with("model."); };
+    const bool is_of_fsdp =
+        base_name(dynamic_cast<const DcpOrigin&>(*base.origin).folder()) == kFsdpWeightsName;
+    if (is_of_fsdp && edits.renames.empty() && std::ranges::all_of(base.variables, has_the_key)) {
+        edits.renames = {Rename("model.", "")};
+    }
 }
 
 Checkpoint DcpFormat::with_parts(const Storage& storage, Checkpoint main, JobContext& job) const {

@@ -1,9 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-
-#include "core/base/path.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/layouts.h"
@@ -13,19 +9,6 @@
 
 namespace ckptscope::pytorch {
 namespace {
-
-/// How far the chunks reach into each file.
-std::map<std::string, std::uint64_t> ends_of_files(const DcpMetadata& metadata) {
-    std::map<std::string, std::uint64_t> ends;
-    for (const DcpMetadata::Entry& entry : metadata.entries) {
-        for (const auto& [box, place] : entry.chunks) {
-            if (place && is_plain_name(place->file)) {
-                ends[place->file] = std::max(ends[place->file], place->offset + place->length);
-            }
-        }
-    }
-    return ends;
-}
 
 class DcpLayout final : public NumberedLayout {
 public:
@@ -61,20 +44,8 @@ protected:
     }
 
     void examine(const Storage& storage, Save& save, JobContext& job) const override {
-        std::map<std::string, std::uint64_t> ends;
-        try {
-            ends =
-                ends_of_files(DcpMetadata::read(storage.file(join_path(save.path, kDcpMetadataName)), job));
-        } catch (const Error& error) {
-            if (!Finding::of(error).is_error()) {
-                throw;
-            }
-            save.mark_incomplete(fmt::format("its {} is missing or cut short", kDcpMetadataName));
-        }
-        for (const auto& [name, end] : ends) {
-            if (storage.status(join_path(save.path, name)).value_or(Entry()).size < end) {
-                save.mark_incomplete(name + " is missing or cut short");
-            }
+        if (std::optional<std::string> flaw = flaw_in_dcp(storage, save.path, job)) {
+            save.mark_incomplete(*std::move(flaw));
         }
     }
 };

@@ -107,7 +107,10 @@ public:
                 "Metadata", {{"storage_meta", pickle_->add(pickle::None())}, {"version", text("1.0.0")}});
         }
         set("state_dict_metadata", entries_);
-        set("planner_data", paths_);
+        // Megatron's keys are flat, and it stores no paths.
+        if (pickle_->as<pickle::None>(attribute(*pickle_, pickle_->root, "planner_data")) == nullptr) {
+            set("planner_data", paths_);
+        }
         set("storage_data", places_);
     }
 

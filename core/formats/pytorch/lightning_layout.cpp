@@ -8,9 +8,13 @@
 
 #include "core/base/path.h"
 #include "core/formats/csv_log.h"
+#include "core/formats/pytorch/deepspeed/deepspeed_format.h"
+#include "core/formats/pytorch/deepspeed/folders.h"
+#include "core/formats/pytorch/deepspeed/tag.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
+#include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/save_files.h"
 #include "core/model/checkpoint/other_values.h"
@@ -32,7 +36,12 @@ struct Record {
     std::set<std::string> kept;
     std::set<std::string> best;
 
-    static Record read(const FilePtr& stored, JobContext& job) {
+    /// Under DeepSpeed a save is a folder, and the record is in the model states.
+    static Record read(const Storage& storage, const std::string& path, JobContext& job) {
+        const FilePtr stored =
+            storage.is_folder(path)
+                ? deepspeed::Tag::read(storage, deepspeed::tag_in(storage, path).value_or(path), job).lead
+                : storage.file(path);
         if (stored->fault() != nullptr) {
             throw Error(Error::Kind::NotFound, *stored->fault());
         }
@@ -57,6 +66,12 @@ struct Record {
         return record;
     }
 };
+
+/// It may only just have been begun.
+bool is_of_deepspeed(const Storage& storage, const std::string& folder) {
+    return folder.ends_with(kSuffix) &&
+           (storage.is_folder(join_path(folder, "checkpoint")) || storage.list(folder)->empty());
+}
 
 const std::string* plain_value(const Checkpoint& checkpoint, std::string_view name) {
     const std::span<const Fact> values = plain_values_in(checkpoint);
@@ -129,6 +144,10 @@ public:
                                         : NumberedLayout::read_scalars(storage, run, findings, job);
     }
 
+    bool accepts(const FormatInfo& format) const override {
+        return format.id == kTorchInfo.id || format.id == deepspeed::kDeepSpeedInfo.id;
+    }
+    bool is_own_file(std::string_view name) const override { return is_written_by_a_trainer(name); }
     bool starts_runs_with(const Checkpoint& base) const override {
         return plain_value(base, kVersionKey) != nullptr;
     }
@@ -167,29 +186,35 @@ protected:
         std::map<std::string, std::string> paths;
         const std::vector<Entry> entries =
             entries_where(storage, folder, [&](const Entry& entry, const std::string& path) {
-                const std::string file =
-                    entry.is_folder() ? file_below_name(storage, path).value_or("") : path;
+                const std::string file = entry.is_folder() && !is_of_deepspeed(storage, path)
+                                             ? file_below_name(storage, path).value_or("")
+                                             : path;
                 return file.ends_with(kSuffix) && paths.emplace(entry.name, file).second;
             });
         entries_where(storage, folder, [&](const Entry& entry, const std::string& /*path*/) {
-            const FilePtr file =
-                !is_lightnings && paths.contains(entry.name) ? storage.file(paths[entry.name]) : nullptr;
-            return is_lightnings = is_lightnings || (file && is_torch_file(file) &&
-                                                     Record::read(file, job.quiet()).is_lightnings);
+            const std::string path = !is_lightnings && paths.contains(entry.name) ? paths[entry.name] : "";
+            return is_lightnings =
+                       is_lightnings ||
+                       (!path.empty() && (storage.is_folder(path) || is_torch_file(storage.file(path))) &&
+                        Record::read(storage, path, job.quiet()).is_lightnings);
         });
         if (!is_lightnings || file_below_name(storage, folder)) {
             return {};
         }
-        std::vector<Save> saves = saves_of_entries(storage, folder, entries);
+        std::vector<Save> saves = saves_of_entries(storage, folder, entries, this);
         std::ranges::for_each(saves, [&paths](Save& save) { save.path = paths[save.name]; });
         return saves;
     }
 
     void examine(const Storage& storage, Save& save, JobContext& job) const override {
-        const Record record = Record::read(storage.file(save.path), job);
+        const Record record = Record::read(storage, save.path, job);
         save.stored_step = record.step;
         if (!record.is_whole) {
             save.mark_incomplete("it is cut short");
+        } else if (std::optional<std::string> flaw = storage.is_folder(save.path)
+                                                         ? deepspeed::flaw_in_save(storage, save.path, job)
+                                                         : std::nullopt) {
+            save.mark_incomplete(*std::move(flaw));
         }
     }
 
@@ -211,7 +236,7 @@ protected:
 
     void finish(const Storage& storage, Run& run, JobContext& job) const override {
         const Save* newest = run.newest_complete();
-        const Record record = newest != nullptr ? Record::read(storage.file(newest->path), job) : Record();
+        const Record record = newest != nullptr ? Record::read(storage, newest->path, job) : Record();
         for (Save& save : run.saves) {
             save.label = is_named_latest(save.name) ? save.name.substr(0, save.name.rfind('.')) : save.label;
             if (record.best.contains(std::string(base_name(save.path)))) {

@@ -8,6 +8,7 @@
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
 #include "core/formats/endings.h"
+#include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/save_files.h"
 #include "core/model/run/numbered_name.h"
 
@@ -150,7 +151,11 @@ std::string whole_of(const Storage& storage, const std::string& path) {
 
 std::string checkpoint_of(const Storage& storage, const std::string& weights) {
     std::string folder = parent_path(weights);
-    return is_a_save(storage, folder) && weights_in(storage, folder) == weights ? folder : weights;
+    const bool is_the_saves = is_a_save(storage, folder) && weights_in(storage, folder) == weights;
+    return is_the_saves && !deepspeed::is_a_tag(storage, folder) &&
+                   !deepspeed::tag_of_trainer_save(storage, folder)
+               ? folder
+               : weights;
 }
 
 ShardIndex ShardIndex::read(const FilePtr& file) {

@@ -20,7 +20,7 @@ bool is_bookkeeping(std::string_view name) {
 /// The names that DeepSpeed, Megatron and Apex use. They do not say which weight each master belongs to.
 bool is_a_flat_master(std::string_view name) {
     static const RE2 pattern(
-        R"(fp32_from_f|fp32_groups|fp32_flat_groups|\.state\.fp32_param\.|^optimizer\.distributed\..*\.param$)",
+        R"(fp32_from_f|fp32_groups|fp32_flat_groups|\.state\.fp32_param\.|optimizer\.distributed\..*\.param$)",
         RE2::Latin1);
     return RE2::PartialMatch(name, pattern);
 }

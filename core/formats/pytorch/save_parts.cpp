@@ -13,7 +13,9 @@
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/dcp_metadata.h"
+#include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/parameter_order.h"
+#include "core/formats/pytorch/ranks/rank_format.h"
 #include "core/formats/pytorch/roles.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weights_format.h"
@@ -28,8 +30,7 @@ using PartRole = SavePart::Role;
 
 /// The role of the part at this path within a save's folder, if it has a name that a trainer uses.
 std::optional<PartRole> role_by_name(std::string_view name) {
-    static const std::array<std::pair<RE2, PartRole>, 5> patterns = {{
-        {R"(global_step\d+/.*)", PartRole::Rank},
+    static const std::array<std::pair<RE2, PartRole>, 4> patterns = {{
         {R"(optimizer(?:_\d+)?(?:/.*|\.(?:pt|pth|bin|safetensors|msgpack)))", PartRole::Optimizer},
         {R"(pytorch_model_fsdp(?:_0/.*|\.bin))", PartRole::Copy},
         {R"((?:pytorch_)?model_(?:fsdp_)?\d+(?:/.*|\.safetensors|\.bin))", PartRole::Model},
@@ -135,7 +136,8 @@ std::vector<std::string> gaps_in_numbering(const Listing& listing) {
     return missing;
 }
 
-/// Problems that stop a trainer from resuming, even if every existing file is intact.
+}  // namespace
+
 Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
     Findings gaps;
     const auto has = [&](std::string_view name) {
@@ -165,13 +167,11 @@ Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
             lacks(name, "accelerate cannot load this save");
         }
     }
-    if (std::optional<std::string> missing = missing_rank_in(storage, save.path)) {
-        add_error(gaps, save.path, *std::move(missing));
+    if (lacks_its_tag(storage, save.path)) {
+        add_error(gaps, save.path, std::string(kTagIsMissing));
     }
     return gaps;
 }
-
-}  // namespace
 
 std::vector<std::string> files_beside_weights(const Storage& storage, const std::string& folder,
                                               bool is_a_save) {
@@ -231,7 +231,7 @@ Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::str
         SavePart& part = parts.emplace_back(
             open_part(name, role, path, [&] { return open_alone(storage, path, job.quiet()); }));
         part.is_named_by_a_trainer = named.has_value();
-        if (role != PartRole::Rank && role != PartRole::TrainerState) {
+        if (role != PartRole::TrainerState) {
             layout.add(layout_of(*part.checkpoint), part.prefix());
         }
     }
@@ -243,10 +243,6 @@ Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::str
     Checkpoint whole = joined(std::move(main), std::move(parts));
     std::ranges::copy(gaps, std::back_inserter(whole.findings));
     for (const SavePart& part : whole.parts | std::views::drop(1)) {
-        if (part.role == PartRole::Rank) {
-            whole.unplaced_masters.push_back(part.name);
-            continue;
-        }
         for (const std::string& master : part.checkpoint->unplaced_masters) {
             whole.unplaced_masters.push_back(part.prefix() + master);
         }
@@ -281,63 +277,32 @@ Checkpoint with_siblings(const Storage& storage, Checkpoint main, JobContext& jo
 
 bool is_written_by_a_trainer(std::string_view name) {
     static const RE2 shard(R"((?:pytorch_)?model-\d+-of-\d+\.(?:safetensors|bin))", RE2::Latin1);
-    return role_by_name(name) ||
+    return role_by_name(name) || is_written_by_ranks(name) ||
            (name == base_name(name) && (belongs_to_a_model(name) || is_usual_weights_name(name) ||
                                         is_of_a_dcp(name) || RE2::FullMatch(name, shard)));
 }
 
-std::optional<std::string> missing_rank_in(const Storage& storage, const std::string& folder) {
-    static const RE2 rank_file(R"(.*zero_pp_rank_(\d+)_mp_rank_\d+_(optim|model)_states\.pt)", RE2::Latin1);
-    static const RE2 random_state(R"(rng_state_\d+\.pth)", RE2::Latin1);
-    const std::shared_ptr<const Listing> listing = storage.list(folder);
-    const auto tag = std::ranges::find_if(*listing, [](const Entry& entry) {
-        return entry.is_folder() && role_by_name(entry.name + "/") == PartRole::Rank;
-    });
-    if (tag == listing->end()) {
-        const bool names_one =
-            std::ranges::count(*listing, "latest", &Entry::name) > 0 &&
-            read_head(storage.file(join_path(folder, "latest")), 64).starts_with("global_step");
-        return names_one ? std::optional("DeepSpeed's folder, which `latest` names, is missing")
-                         : std::nullopt;
-    }
-    // Each Trainer process saves a random state, and each ZeRO process saves its share of the optimizer.
-    const auto processes = std::ranges::count_if(
-        *listing, [](const Entry& entry) { return RE2::FullMatch(entry.name, random_state); });
-    std::map<std::string, std::multiset<std::uint64_t>> ranks;
-    bool has_model_states = false;
-    for (const std::shared_ptr<const Listing> files = storage.list(join_path(folder, tag->name));
-         const Entry& entry : *files) {
-        has_model_states = has_model_states || entry.name.ends_with("model_states.pt");
-        std::uint64_t rank = 0;
-        if (std::string kind; RE2::FullMatch(entry.name, rank_file, &rank, &kind)) {
-            ranks[kind].insert(rank);
-        }
-    }
-    if (!has_model_states) {
-        return fmt::format("{} has no file of model states", tag->name);
-    }
-    if (ranks.contains("model")) {
-        ranks.try_emplace("optim");
-    }
-    for (const auto& [kind, present] : ranks) {
-        std::uint64_t next = 0;
-        while (present.contains(next)) {
-            ++next;
-        }
-        if (present.empty() || next <= *present.rbegin() || std::ssize(present) < processes) {
-            return fmt::format("the {}_states file of rank {} is missing from {}", kind, next, tag->name);
-        }
-    }
-    return std::nullopt;
+bool is_trainer_state_file(std::string_view name) {
+    return role_by_name(name) == PartRole::TrainerState;
+}
+
+bool lacks_its_tag(const Storage& storage, const std::string& folder) {
+    return deepspeed::latest_in(storage, folder).starts_with("global_step") &&
+           !deepspeed::tag_in(storage, folder);
 }
 
 std::optional<std::string> masters_beside(const Storage& storage, const std::string& path) {
+    const std::string folder = parent_path(path);
+    if (is_usual_weights_name(base_name(path))) {
+        const std::optional<std::string> tag =
+            deepspeed::is_a_tag(storage, folder) ? folder : deepspeed::tag_of_trainer_save(storage, folder);
+        return tag ? std::optional(std::string(base_name(*tag))) : std::nullopt;
+    }
     const bool is_deepspeeds = path.ends_with("model_states.pt");
     if (!is_deepspeeds && !path.ends_with("model_optim_rng.pt")) {
         return std::nullopt;
     }
-    for (const std::shared_ptr<const Listing> listing = storage.list(parent_path(path));
-         const Entry& entry : *listing) {
+    for (const std::shared_ptr<const Listing> listing = storage.list(folder); const Entry& entry : *listing) {
         if (is_deepspeeds ? entry.name.ends_with("_optim_states.pt") : entry.name == "distrib_optim.pt") {
             return entry.name;
         }

@@ -3,7 +3,7 @@
 #include "core/io/storage.h"
 #include "core/model/checkpoint/checkpoint.h"
 
-// The checkpoints that the Trainer, accelerate, FSDP and DeepSpeed leave beside a model's weights.
+// The checkpoints that the Trainer, accelerate and FSDP leave beside a model's weights.
 namespace ckptscope::pytorch {
 
 /// The relative paths of the files in a model's folder that may belong with its weights. In a save's own
@@ -27,10 +27,17 @@ Checkpoint with_siblings(const Storage& storage, Checkpoint main, JobContext& jo
 /// Whether a trainer or a library writes a file at this path within a save's folder.
 bool is_written_by_a_trainer(std::string_view name);
 
-/// Why the files of DeepSpeed's ranks in a save's folder are not all there, as a phrase for a message.
-std::optional<std::string> missing_rank_in(const Storage& storage, const std::string& folder);
+/// Whether a trainer keeps its schedule, random state or arguments in a file of this name.
+bool is_trainer_state_file(std::string_view name);
 
-/// The file beside a rank's file that holds the float32 master copies of its weights.
+/// Problems that stop a trainer from resuming, even if every existing file is intact.
+Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save);
+
+/// Whether DeepSpeed's `latest` is in a trainer's save, and its ranks' files are not.
+bool lacks_its_tag(const Storage& storage, const std::string& folder);
+inline constexpr std::string_view kTagIsMissing = "DeepSpeed's folder, which `latest` names, is missing";
+
+/// What holds the float32 masters of the weights in a rank's file, or in one of gathered weights.
 std::optional<std::string> masters_beside(const Storage& storage, const std::string& path);
 
 /// Scripts often save one step as several files, whose names differ in one word: `G_800.pth` and `D_800.pth`,

@@ -2,6 +2,7 @@
 
 #include "core/base/path.h"
 #include "core/formats/numpy/npz_format.h"
+#include "core/formats/pytorch/deepspeed/deepspeed_format.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/save_parts.h"
@@ -59,19 +60,24 @@ ScriptRules completed(ScriptRules rules) {
 }  // namespace
 
 std::vector<ScriptRules> script_rules() {
-    return {completed({.layout = {.framework = "PyTorch", .first_name = "step_0.pt", .has_counter = true},
-                       .format = std::make_shared<WeightsFormat>(Encoding::Torch),
-                       .suffixes = {".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"},
-                       .loader = "torch.load",
-                       .read_counters = read_stored_counters}),
-            completed({.layout = {.framework = "safetensors", .first_name = "step_0.safetensors"},
-                       .format = std::make_shared<WeightsFormat>(Encoding::Safetensors),
-                       .suffixes = {kSafetensorsSuffix},
-                       .loader = "safetensors.torch.load_file"}),
-            completed({.layout = {.framework = "NumPy", .first_name = "step_0.npz"},
-                       .format = std::make_shared<numpy::NpzFormat>(),
-                       .suffixes = {".npz"},
-                       .loader = "numpy.load"})};
+    return {
+        completed({.layout = {.framework = "DeepSpeed script", .first_name = "step_0", .has_counter = true},
+                   .format = std::make_shared<deepspeed::DeepSpeedFormat>(),
+                   .loader = "load_checkpoint or load_state",
+                   .flaw_in_folder = deepspeed::flaw_in_save}),
+        completed({.layout = {.framework = "PyTorch", .first_name = "step_0.pt", .has_counter = true},
+                   .format = std::make_shared<WeightsFormat>(Encoding::Torch),
+                   .suffixes = {".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"},
+                   .loader = "torch.load",
+                   .read_counters = read_stored_counters}),
+        completed({.layout = {.framework = "safetensors", .first_name = "step_0.safetensors"},
+                   .format = std::make_shared<WeightsFormat>(Encoding::Safetensors),
+                   .suffixes = {kSafetensorsSuffix},
+                   .loader = "safetensors.torch.load_file"}),
+        completed({.layout = {.framework = "NumPy", .first_name = "step_0.npz"},
+                   .format = std::make_shared<numpy::NpzFormat>(),
+                   .suffixes = {".npz"},
+                   .loader = "numpy.load"})};
 }
 
 }  // namespace ckptscope::pytorch

@@ -191,7 +191,7 @@ NewFile TorchBuilder::finish() && {
             throw damaged(original->path(), fmt::format("the storage {} cannot be found", key));
         }
         NewFile storage =
-            old != file_.storages.end() ? copy_of_blob({}, old->second, users_[key]) : new_storages_.at(key);
+            new_storages_.contains(key) ? new_storages_.at(key) : copy_of_blob({}, old->second, users_[key]);
         if (!std::ranges::includes(uses.at(key) | std::views::keys, old_uses_[key] | std::views::keys)) {
             storage = with_unused_bytes_zeroed(std::move(storage), uses.at(key));
         }

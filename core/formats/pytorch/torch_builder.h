@@ -46,6 +46,10 @@ public:
     /// Writes the variable's values into a member that is not a pickle storage. False if it already has other
     /// values.
     bool replace_member(const std::string& name, const Variable& variable);
+    /// Gives an existing storage other bytes of the same length.
+    void replace_storage(const std::string& key, NewFile bytes) {
+        new_storages_.emplace(key, std::move(bytes));
+    }
     /// The storage uses before any edit.
     const StorageUses& old_uses() const { return old_uses_; }
 

@@ -5,6 +5,8 @@
 
 #include "core/base/path.h"
 #include "core/formats/pytorch/dcp_format.h"
+#include "core/formats/pytorch/deepspeed/deepspeed_format.h"
+#include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/save_parts.h"
@@ -60,22 +62,38 @@ void add_points_since_the_save(std::vector<ScalarSeries>& logged, std::vector<Sc
 
 bool is_a_trainers_save(const Checkpoint& base) {
     const auto* origin = dynamic_cast<const WeightsOrigin*>(base.origin.get());
-    return origin != nullptr && origin->has_trainer_state;
+    const auto* ranks = dynamic_cast<const RankOrigin*>(base.origin.get());
+    const auto* dcp = dynamic_cast<const DcpOrigin*>(base.origin.get());
+    return (origin != nullptr && origin->has_trainer_state) ||
+           (ranks != nullptr && ranks->has_trainer_state) || (dcp != nullptr && dcp->has_trainer_state);
 }
 
 /// Why the Trainer would fail on the folder's files, other than its state file.
 std::optional<std::string> flaw_in_trainer_save(const Storage& storage, const std::string& folder,
-                                                const Listing& listing) {
+                                                const Listing& listing, JobContext& job) {
+    const bool has_a_tag = deepspeed::tag_of_trainer_save(storage, folder).has_value();
     for (const Entry& entry : listing) {
-        if (entry.is_file() && is_cut_short(storage.file(join_path(folder, entry.name)))) {
+        if (entry.is_file() && (!has_a_tag || is_trainer_state_file(entry.name)) &&
+            is_cut_short(storage.file(join_path(folder, entry.name)))) {
             return entry.name + " is cut short";
         }
     }
-    if (std::optional<std::string> missing = missing_rank_in(storage, folder)) {
-        return missing;
+    if (has_a_tag) {
+        return deepspeed::flaw_in_save(storage, folder, job);
+    }
+    if (lacks_its_tag(storage, folder)) {
+        return std::string(kTagIsMissing);
+    }
+    for (const Entry& entry : listing) {
+        const bool is_of_fsdp = entry.is_folder() && (entry.name.starts_with("pytorch_model_fsdp") ||
+                                                      entry.name.starts_with("optimizer_"));
+        if (const std::optional<std::string> flaw =
+                is_of_fsdp ? flaw_in_dcp(storage, join_path(folder, entry.name), job) : std::nullopt) {
+            return fmt::format("in {}, {}", entry.name, *flaw);
+        }
     }
     const std::optional<std::string> weights = weights_in(storage, folder);
-    if (!weights) {  // FSDP and DeepSpeed keep their weights in subfolders.
+    if (!weights) {  // FSDP keeps them in a subfolder.
         return std::ranges::any_of(listing, &Entry::is_folder) ? std::nullopt
                                                                : std::optional("it has no weights");
     }
@@ -115,18 +133,13 @@ public:
     }
 
     bool accepts(const FormatInfo& format) const override {
-        return format.framework == kSafetensorsInfo.framework;
+        return format.framework == kSafetensorsInfo.framework || format.id == kDcpInfo.id;
     }
     bool starts_runs_with(const Checkpoint& base) const override { return is_a_trainers_save(base); }
     bool is_own_file(std::string_view name) const override { return is_written_by_a_trainer(name); }
 
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& /*options*/) const override {
-        if (base.format.id == kDcpInfo.id) {
-            throw bad_request(
-                "a Distributed Checkpoint cannot be added to a Trainer's run",
-                Hint(Remedy::InPlace, "changes a save of FSDP") + Hint(Remedy::Out, "copies it"));
-        }
         if (!is_a_trainers_save(base)) {
             throw bad_request_for(run.folder,
                                   fmt::format("a Trainer cannot resume from {}, since it has no {}",
@@ -161,9 +174,9 @@ protected:
                    : std::vector<Save>();
     }
 
-    void examine(const Storage& storage, Save& save, JobContext& /*job*/) const override {
+    void examine(const Storage& storage, Save& save, JobContext& job) const override {
         const std::shared_ptr<const Listing> listing = storage.list(save.path);
-        if (std::optional<std::string> flaw = flaw_in_trainer_save(storage, save.path, *listing)) {
+        if (std::optional<std::string> flaw = flaw_in_trainer_save(storage, save.path, *listing, job)) {
             save.mark_incomplete(*std::move(flaw));
         } else if (!TrainerState::read(storage, save.path)) {
             save.mark_incomplete(

@@ -136,7 +136,7 @@ private:
         for (const std::size_t index : order) {
             Variable& variable = checkpoint_->variables[index];
             const SavePart::Role part = role_of_part(*checkpoint_, variable);
-            if (is_listed[index] || variable.role != Role::Weight || part == SavePart::Role::Rank) {
+            if (is_listed[index] || variable.role != Role::Weight) {
                 continue;
             }
             is_listed[index] = true;
@@ -199,8 +199,7 @@ private:
         std::map<std::string, StatePool::State, decltype(&natural_less)> states(natural_less);
         for (std::size_t index = 0; index < checkpoint_->variables.size(); ++index) {
             const Variable& variable = checkpoint_->variables[index];
-            if (variable.role != Role::OptimizerState || masters.contains(variable.name) ||
-                role_of_part(*checkpoint_, variable) == SavePart::Role::Rank) {
+            if (variable.role != Role::OptimizerState || masters.contains(variable.name)) {
                 continue;
             }
             const StateName name = StateName::parse(variable.name, *layout_)

@@ -76,7 +76,9 @@ public:
         checkpoint_->plain_counter = counter_of(counters_, checkpoint_->name);
         origin_.has_trainer_state =
             origin_.weights != checkpoint_->path && add_trainer_state(storage, *checkpoint_);
-        checkpoint_->documents = configs_of(storage, *checkpoint_, origin_.weights);
+        if (lies_in_a_model_folder(storage, *checkpoint_, origin_.weights)) {
+            checkpoint_->documents = configs_in(storage, parent_path(origin_.weights));
+        }
         settle_structure(*checkpoint_);
         assign_roles(*checkpoint_, origin_.layout);
         group_weights(*checkpoint_, origin_.layout);
@@ -222,7 +224,8 @@ Checkpoint WeightsFormat::with_parts(const Storage& storage, Checkpoint main, Jo
     }
     std::ranges::move(check_model_folder(storage, main, weights), std::back_inserter(main.findings));
     const std::string folder = folder_of_model(main, weights);
-    const bool is_the_folders_model = weights_in(storage, folder) == weights;
+    const bool is_the_folders_model =
+        weights_in(storage, folder) == weights && !masters_beside(storage, weights);
     return is_the_folders_model ? with_parts_in(storage, std::move(main), folder, job) : std::move(main);
 }
 

@@ -6,6 +6,8 @@
 #include "core/base/path.h"
 #include "core/formats/endings.h"
 #include "core/formats/pytorch/companions.h"
+#include "core/formats/pytorch/dcp_format.h"
+#include "core/formats/pytorch/ranks/rank_save.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_editing.h"
@@ -141,6 +143,16 @@ private:
     TiedItems tied_;
 };
 
+/// Where the config and the tokenizer of a sharded model are. Empty if that is unknown.
+std::string model_folder_of_ranks(const Checkpoint& base) {
+    const auto* ranks = dynamic_cast<const RankOrigin*>(base.origin.get());
+    const auto* dcp = dynamic_cast<const DcpOrigin*>(base.origin.get());
+    if (dcp != nullptr && dcp->folder() != base.path) {
+        return base.path;
+    }
+    return ranks != nullptr ? ranks->model_folder : "";
+}
+
 void add_siblings(const Storage& storage, const Checkpoint& base, OutputFiles& output) {
     for (const SiblingFile& sibling : siblings_of(storage, base.path)) {
         if (const std::optional<std::string> name = name_beside(output.path, sibling)) {
@@ -175,15 +187,22 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
     const bool as_folder =
         path == base.path
             ? storage.is_folder(path)
-            : !has_weights_suffix(path) && (writes_a_folder() || is_of_a_model || resolved.shard_count > 1);
+            : !has_weights_suffix(path) && (writes_a_folder() || is_of_a_model || resolved.shard_count > 1 ||
+                                            !model_folder_of_ranks(base).empty());
     WeightFiles weight_files(encoding_, resolved, output, job.quiet());
     if (as_folder) {
-        const std::string name =
-            is_of_a_model ? without_index(base_name(origin->weights)) : "model.safetensors";
-        std::vector<NewFile> weights = weight_files.files(name_in(encoding_, name), false);
-        output.files = is_of_a_model
-                           ? with_companions(storage, resolved, origin->weights, std::move(weights), output)
-                           : std::move(weights);
+        const auto* ranks = dynamic_cast<const RankOrigin*>(base.origin.get());
+        const std::string usual =
+            ranks != nullptr && ranks->holds_an_adapter() ? "adapter_model.safetensors" : "model.safetensors";
+        output.files = weight_files.files(
+            name_in(encoding_, is_of_a_model ? without_index(base_name(origin->weights)) : usual), false);
+        if (is_of_a_model) {
+            output.files =
+                with_companions(storage, resolved, origin->weights, std::move(output.files), output);
+        } else if (const std::string folder = model_folder_of_ranks(base); !folder.empty()) {
+            const std::vector<NewFile> companions = companions_of_merge(storage, resolved, folder, output);
+            output.files.insert(output.files.begin(), companions.begin(), companions.end());
+        }
         put_into(output.path, output.files);
     } else {
         const bool is_index = is_index_name(path);

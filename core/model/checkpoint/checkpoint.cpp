@@ -1,11 +1,24 @@
 #include "core/model/checkpoint/checkpoint.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace ckptscope {
 
 const std::string& SavePart::file() const {
     return !checkpoint->path.ends_with('/' + name) ? checkpoint->name : name;
+}
+
+std::string RankPosition::text() const {
+    std::string words;
+    for (const auto& [noun, number] :
+         {std::pair("data rank", data), {"tensor rank", tensor}, {"pipeline stage", pipeline}}) {
+        if (number) {
+            words += fmt::format("{}{} {}", words.empty() ? "" : ", ", noun, *number);
+        }
+    }
+    return words;
 }
 
 std::optional<std::size_t> Checkpoint::index_of(std::string_view stored_name) const {

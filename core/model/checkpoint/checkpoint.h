@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,8 +69,6 @@ struct SavePart {
         /// The weights again, as FSDP keeps them beside the gathered ones.
         Copy,
         Optimizer,
-        /// One rank's share of the weights or of the optimizer's state.
-        Rank,
         /// The schedule, random states and arguments.
         TrainerState,
     };
@@ -131,6 +130,8 @@ struct FormatInfo {
     /// A variable's pieces may be the parts of an embedding table, whose rows are not in the order of their
     /// ids.
     bool partitions_tables = false;
+    /// Its files are those of a job's ranks. They can take new values, but no other names, shapes or dtypes.
+    bool has_fixed_layout = false;
 };
 
 /// A count of steps or epochs that is stored beside the variables, as a pickled number is.
@@ -150,6 +151,12 @@ struct VariableRoles {
     std::vector<StatePool> pools;
     /// Variables or files with float32 master weights that are in no group, so edits cannot update them.
     std::vector<std::string> unplaced_masters;
+    /// The slots were found inside flat tensors, and opening the save lists those instead.
+    bool has_placed_state = false;
+    /// How the framework resumes from a save whose optimizer state is left out, as a sentence.
+    std::string resuming_without_masters;
+    /// The names of tied weights that are stored apart, as on two pipeline stages.
+    std::vector<std::vector<std::string>> tied_apart;
     /// The variable that counts training steps.
     std::optional<std::size_t> step_counter;
     /// The variable that counts saves.
@@ -160,10 +167,31 @@ struct VariableRoles {
     std::optional<std::size_t> manifest;
 };
 
+/// Which rank of a parallel job a file belongs to. A number is missing if the job is not parallel in that
+/// way, or if all such ranks share the file.
+struct RankPosition {
+    std::optional<std::uint64_t> data;
+    std::optional<std::uint64_t> tensor;
+    std::optional<std::uint64_t> pipeline;
+    /// What the file is for, where a rank has several: "optimizer states".
+    std::string_view contents;
+
+    bool operator==(const RankPosition&) const = default;
+    /// Example: "data rank 3, pipeline stage 1". Empty if it has no number.
+    std::string text() const;
+};
+
 /// The files that a checkpoint is stored in.
 struct CheckpointFiles {
     /// Every file that holds values or should, the missing ones included.
     std::vector<FilePtr> shards;
+    /// By the paths of the shards. Empty unless ranks wrote them.
+    std::map<std::string, RankPosition> ranks;
+    /// It is the file of one rank other than the first, so its tensors may be pieces from inside the
+    /// variables.
+    bool is_of_a_later_rank = false;
+    /// Flat tensors that hold many variables. Whatever none of those covers is padding.
+    std::vector<Extent> padded;
     /// Checksums over bytes of no particular piece, which only `verify` reads.
     std::vector<Checksum> checksums;
     /// Checksums over whole files, which cannot identify the corrupted value. Reading ignores them, but

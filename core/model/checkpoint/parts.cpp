@@ -34,6 +34,8 @@ void add_variables(Checkpoint& whole, const SavePart& part, std::uint32_t number
 void add_files(Checkpoint& whole, const SavePart& part) {
     const Checkpoint& own = *part.checkpoint;
     std::ranges::copy(own.shards, std::back_inserter(whole.shards));
+    whole.ranks.insert(own.ranks.begin(), own.ranks.end());
+    std::ranges::copy(own.padded, std::back_inserter(whole.padded));
     std::ranges::copy(own.checksums, std::back_inserter(whole.checksums));
     std::ranges::copy(own.file_checksums, std::back_inserter(whole.file_checksums));
     std::ranges::copy(own.unlisted, std::back_inserter(whole.unlisted));
@@ -47,8 +49,8 @@ void add_files(Checkpoint& whole, const SavePart& part) {
 }  // namespace
 
 std::string_view name_of(SavePart::Role role) {
-    constexpr std::array<std::string_view, 7> kNames = {"weights",   "model", "average",      "copy",
-                                                        "optimizer", "rank",  "trainer_state"};
+    constexpr std::array<std::string_view, 6> kNames = {"weights", "model",     "average",
+                                                        "copy",    "optimizer", "trainer_state"};
     return kNames.at(static_cast<std::size_t>(role));
 }
 
@@ -113,7 +115,7 @@ std::vector<std::string> other_parts_of(const Checkpoint& save) {
 Findings parts_lost_since(const Checkpoint& earlier, const Checkpoint& save) {
     Findings findings;
     for (const SavePart& part : earlier.parts) {
-        if (part.role == SavePart::Role::Weights || part.role == SavePart::Role::Rank ||
+        if (part.role == SavePart::Role::Weights ||
             std::ranges::count(save.parts, part.name, &SavePart::name) > 0) {
             continue;
         }

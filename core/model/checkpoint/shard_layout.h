@@ -9,9 +9,18 @@ namespace ckptscope {
 
 /// Where a piece, or its share of one, lies in a shard.
 struct Placement {
+    enum class Kind : std::uint8_t {
+        Values,
+        Replica,
+        /// One of the variable's `working_copies`. The number of the piece is then 0.
+        WorkingCopy,
+    };
+
     PieceId id;
     Extent extent;
-    bool is_replica = false;
+    Kind kind = Kind::Values;
+
+    bool is_replica() const { return kind == Kind::Replica; }
 };
 
 struct Shard {
@@ -22,6 +31,9 @@ struct Shard {
     std::uint64_t bytes = 0;
     /// Sorted by offset.
     std::vector<Placement> placements;
+    /// Bytes that only fill up a rank's share. Sorted by offset.
+    std::vector<Extent> padding;
+    std::optional<RankPosition> rank;
 
     bool is_present() const { return file->fault() == nullptr; }
     std::uint64_t missing_bytes() const { return bytes - file->size(); }

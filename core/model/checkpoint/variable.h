@@ -16,6 +16,8 @@ struct Piece {
     SourcePtr source;
     /// Further copies, as other ranks hold. They are read where `source` is damaged.
     std::vector<SourcePtr> replicas;
+    /// It only fills a gap in a flat variable, and may hold any bits.
+    bool is_padding = false;
 
     /// `source`, then the replicas.
     std::vector<const Source*> copies() const;
@@ -48,6 +50,8 @@ struct Variable {
     bool is_packed = false;
     /// A NumPy array that is pickled among a torch file's tensors.
     bool is_pickled_array = false;
+    /// The float32 copy of a weight that the optimizer updates, and that the model's weight is rounded from.
+    bool is_master = false;
     /// Indexes `Checkpoint::parts`, if there are any.
     std::uint32_t part = 0;
     /// False where the checkpoint stores only a count, so that `shape` is flat.
@@ -55,6 +59,9 @@ struct Variable {
     Shape shape;
     /// They never overlap. In a damaged checkpoint they may leave gaps.
     std::vector<Piece> pieces;
+    /// The same values as the forward pass uses them, usually in 16 bits, wherever else the save has them.
+    /// They are not listed as variables. They are checked against this one, and rewritten with it.
+    std::vector<Variable> working_copies;
     /// Only after `join_tables`: the keyed table whose values these are.
     std::shared_ptr<const KeyedTable> table;
 
@@ -63,6 +70,9 @@ struct Variable {
     /// Elements times width; for strings and opaque values, the bytes stored.
     std::uint64_t bytes() const;
     std::size_t slice_count() const;
+    bool has_replicas() const {
+        return std::ranges::any_of(pieces, [](const Piece& piece) { return !piece.replicas.empty(); });
+    }
     /// See `Source::has_scale`.
     bool has_scale() const { return !pieces.empty() && pieces[0].source->has_scale(); }
 };

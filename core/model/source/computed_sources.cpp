@@ -276,4 +276,17 @@ SourcePtr blend_source(std::shared_ptr<const Blend> blend, Box box) {
     return std::make_shared<ComputedSource<BlendReader, Blend>>(std::move(blend), std::move(box));
 }
 
+Variable converted(const Variable& variable, DType dtype) {
+    if (variable.dtype == dtype || kind_of(variable.dtype) != DTypeKind::Float ||
+        kind_of(dtype) != DTypeKind::Float) {
+        return variable;
+    }
+    Variable result = variable;
+    const Box whole = Box::whole(variable.shape);
+    result.dtype = dtype;
+    result.pieces = {
+        {.box = whole, .source = blend_source(std::make_shared<const Blend>(1, variable), whole)}};
+    return result;
+}
+
 }  // namespace ckptscope

@@ -55,4 +55,7 @@ using Blend = std::vector<Variable>;
 /// One box of their mean, computed in doubles and rounded once to the type that it is read as.
 SourcePtr blend_source(std::shared_ptr<const Blend> blend, Box box);
 
+/// The same values in another float type. It stays as it is unless both types are floats.
+Variable converted(const Variable& variable, DType dtype);
+
 }  // namespace ckptscope

@@ -65,6 +65,17 @@ public:
         }
         return all;
     }
+    std::optional<std::vector<Extent>> element_bytes(ReadContext& context) const override {
+        std::vector<Extent> all;
+        for (const ConcatPart& part : parts_) {
+            const std::optional<std::vector<Extent>> own = part.source->element_bytes(context);
+            if (!own) {
+                return std::nullopt;
+            }
+            all.insert(all.end(), own->begin(), own->end());
+        }
+        return all;
+    }
     bool can_seek() const override {
         return std::ranges::all_of(parts_, &Source::can_seek, &ConcatPart::source);
     }

@@ -19,6 +19,9 @@ public:
     std::unique_ptr<ElementReader> open(ReadContext& context) const override;
     std::vector<Extent> extents() const override { return {extent_}; }
     std::optional<Checksum> checksum() const override { return checksum_; }
+    std::optional<std::vector<Extent>> element_bytes(ReadContext& /*context*/) const override {
+        return order_ == std::endian::little ? std::optional(extents()) : std::nullopt;
+    }
     bool is_verbatim() const override {
         return order_ == std::endian::little && checksum_ && checksum_->kind == Crc::Castagnoli &&
                checksum_->extent == extent_;

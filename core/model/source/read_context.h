@@ -38,6 +38,9 @@ public:
     /// whole piece, and is meant for values that leave the program.
     void check_whole_pieces() { checks_whole_pieces_ = true; }
     bool checks_whole_pieces() const { return checks_whole_pieces_; }
+    /// Padding is read as zeros, unless the stored bytes are asked for.
+    void read_stored_padding() { reads_stored_padding_ = true; }
+    bool reads_stored_padding() const { return reads_stored_padding_; }
     /// Whether any values were returned without verifying their piece's checksum.
     bool has_skipped_a_check() const { return has_skipped_a_check_; }
     void note_skipped_check() { has_skipped_a_check_ = true; }
@@ -51,6 +54,9 @@ public:
 
     /// Throws unless the bytes match. A checksum that pieces share is summed once.
     void require(const Checksum& checksum) {
+        if (checksum.has_passed()) {
+            return;
+        }
         std::optional<std::uint32_t>& sum_found =
             sums_[{checksum.extent.file, checksum.extent.offset, checksum.extent.length}];
         if (!sum_found) {
@@ -59,12 +65,14 @@ public:
         if (sum_found != checksum.expected) {
             throw checksum.mismatch();
         }
+        checksum.note_pass();
     }
 
 private:
     JobContext* job_;
     Checksums checksums_;
     bool checks_whole_pieces_ = false;
+    bool reads_stored_padding_ = false;
     bool has_skipped_a_check_ = false;
     OpenFiles files_;
     ExtentSummer summer_;

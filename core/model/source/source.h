@@ -35,6 +35,16 @@ public:
     virtual std::size_t slice_count() const { return 1; }
     /// A plain checksum that covers the elements, and perhaps more.
     virtual std::optional<Checksum> checksum() const { return std::nullopt; }
+    /// The same for a source that may lie under several.
+    virtual std::vector<Checksum> checksums() const {
+        const std::optional<Checksum> one = checksum();
+        return one ? std::vector{*one} : std::vector<Checksum>();
+    }
+    /// The stored bytes that are exactly the elements, in their order, so that new ones can be written over
+    /// them. Nullopt if the elements are encoded or scattered.
+    virtual std::optional<std::vector<Extent>> element_bytes(ReadContext& /*context*/) const {
+        return std::nullopt;
+    }
     /// Whether the elements, as they are read, are exactly the bytes that a CRC32C checksum covers.
     virtual bool is_verbatim() const { return false; }
     /// Throws on damage that only decoding reveals, such as a bad index or a checksum over decoded data.
@@ -46,8 +56,8 @@ public:
 
     /// Throws unless both the checksum and the encoding are valid.
     void check(ReadContext& context) const {
-        if (const std::optional<Checksum> sum = checksum()) {
-            context.require(*sum);
+        for (const Checksum& sum : checksums()) {
+            context.require(sum);
         }
         check_encoding(context);
     }

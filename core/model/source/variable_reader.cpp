@@ -18,10 +18,13 @@ constexpr std::uint64_t kMostGap = 1024;
 constexpr std::uint64_t kMostGathered = std::uint64_t{64} * 1024;
 
 std::uint64_t bytes_to_check(const Source& source) {
-    if (const std::optional<Checksum> checksum = source.checksum()) {
-        return checksum->extent.length;
-    }
     std::uint64_t bytes = 0;
+    if (const std::vector<Checksum> checksums = source.checksums(); !checksums.empty()) {
+        for (const Checksum& checksum : checksums) {
+            bytes += checksum.has_passed() ? 0 : checksum.extent.length;
+        }
+        return bytes;
+    }
     for (const Extent& extent : source.extents()) {
         bytes += extent.length;
     }
@@ -32,6 +35,12 @@ std::uint64_t bytes_to_check(const Source& source) {
 /// has millions of such rows, too short to handle one at a time.
 bool is_a_band_of_columns(const Box& part, const Box& piece, const Box& box) {
     return part.rank() == 2 && part.shape[1] == piece.shape[1] && part.shape[1] < box.shape[1];
+}
+
+void fill_with_zeros(const Box& part, const Box& box, Values& out) {
+    for_each_range(part, part, box, [&out](const ElementRange& range) {
+        std::ranges::fill(out.bytes(range.target, range.count), std::byte{0});
+    });
 }
 
 }  // namespace
@@ -68,7 +77,8 @@ void VariableReader::read_pieces(const Box& box, Values& out) {
     std::uint64_t covered = 0;
     for (const Piece* piece : pieces_in_scope_) {
         if (const std::optional<Box> part = intersection(piece->box, box)) {
-            read_any_copy(*piece, *part, box, out);
+            piece->is_padding && !context_->reads_stored_padding() ? fill_with_zeros(*part, box, out)
+                                                                   : read_any_copy(*piece, *part, box, out);
             covered += part->count();
         }
     }
@@ -149,8 +159,8 @@ void VariableReader::check(const Piece& piece, const Source& source) {
     const bool is_strict = context_->checks_whole_pieces();
     // The remains of a truncated piece cannot be checked, but can be read.
     if (!source.is_present()) {
-        if (const std::optional<Checksum> checksum = source.checksum(); checksum && is_strict) {
-            require_present(checksum->extent);
+        for (const Checksum& checksum : is_strict ? source.checksums() : std::vector<Checksum>()) {
+            require_present(checksum.extent);
         }
         context_->note_skipped_check();
         return;

@@ -1,0 +1,141 @@
+#include "core/analysis/integrity/working_copies.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/analysis/values/statistics.h"
+#include "core/base/parallel.h"
+#include "core/base/text.h"
+#include "core/model/source/computed_sources.h"
+#include "core/model/source/variable_reader.h"
+#include "core/model/tensor/float_rounding.h"
+
+namespace ckptscope {
+
+namespace {
+
+struct MasterAndCopy {
+    std::string weight;
+    const Variable* master = nullptr;
+    const Variable* copy = nullptr;
+};
+
+enum class Agreement : std::uint8_t { Same, Different, NotFiniteInTheCopy };
+
+std::vector<MasterAndCopy> unlisted_copies(const Checkpoint& checkpoint) {
+    std::vector<MasterAndCopy> pairs;
+    for (const Variable& variable : checkpoint.variables) {
+        for (const Variable& copy : variable.working_copies) {
+            if (kind_of(variable.dtype) == DTypeKind::Float) {
+                pairs.push_back({.weight = variable.name, .master = &variable, .copy = &copy});
+            }
+        }
+    }
+    return pairs;
+}
+
+Agreement agreement_of(const Values& rounded, const Values& copy) {
+    Agreement agreement = Agreement::Same;
+    const bool is_identical = chars_of(rounded.bytes()) == chars_of(copy.bytes());
+    for (std::size_t index = 0; !is_identical && index < copy.size(); ++index) {
+        const double wanted = rounded.number(index);
+        const double found = copy.number(index);
+        if (std::isfinite(wanted) && !std::isfinite(found)) {
+            return Agreement::NotFiniteInTheCopy;
+        }
+        if (wanted != found && (!std::isnan(wanted) || !std::isnan(found))) {
+            agreement = Agreement::Different;
+        }
+    }
+    return agreement;
+}
+
+Agreement agreement_of(const MasterAndCopy& pair, JobContext& job) {
+    constexpr std::uint64_t kAtOnce = 65'536;
+    Agreement agreement = Agreement::Same;
+    try {
+        ReadContext context(job, Checksums::Ignore);
+        const Box whole = Box::whole(pair.master->shape);
+        const Variable as_copy = converted(*pair.master, pair.copy->dtype);
+        VariableReader master(as_copy, whole, context);
+        VariableReader copy(*pair.copy, whole, context);
+        Values rounded(pair.copy->dtype);
+        Values stored(pair.copy->dtype);
+        const Chunks chunks(whole, kAtOnce);
+        for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
+            master.read(chunks[chunk], rounded);
+            copy.read(chunks[chunk], stored);
+            agreement = std::max(agreement, agreement_of(rounded, stored));
+        }
+    } catch (const Error&) {
+        // Ignored: what cannot be read is reported as damage.
+    }
+    return agreement;
+}
+
+std::string file_of_copy(const MasterAndCopy& pair) {
+    return pair.copy->pieces.at(0).source->extents().at(0).file->path();
+}
+
+Problem spoiled(const MasterAndCopy& pair) {
+    return {.file = file_of_copy(pair),
+            .cause = fmt::format(
+                "the working copy of {} holds NaN or Inf, though its float32 master does not", pair.weight),
+            .hint = "Training may run its first step on it. Restoring the weight rewrites both."};
+}
+
+}  // namespace
+
+Findings compare_working_copies(const Checkpoint& checkpoint, JobContext& job) {
+    std::vector<MasterAndCopy> pairs = unlisted_copies(checkpoint);
+    for (const Group& group : checkpoint.groups) {
+        const Variable& weight = checkpoint.variables[group.head];
+        for (const Group::Member& member : group.members) {
+            if (const Variable& master = checkpoint.variables[member.variable];
+                master.is_master && master.shape == weight.shape) {
+                pairs.push_back({.weight = weight.name, .master = &master, .copy = &weight});
+            }
+        }
+    }
+    std::vector<Agreement> agreements(pairs.size());
+    job.expect(pairs.size());
+    parallel_for(pairs.size(), [&](std::size_t index, std::size_t /*worker*/) {
+        agreements[index] = agreement_of(pairs[index], job);
+        job.advance(1);
+    });
+    Findings findings;
+    std::vector<std::string> differing;
+    for (std::size_t index = 0; index < pairs.size(); ++index) {
+        if (agreements[index] == Agreement::NotFiniteInTheCopy) {
+            findings.push_back(Finding::error(spoiled(pairs[index])));
+        } else if (agreements[index] == Agreement::Different &&
+                   (differing.empty() || differing.back() != pairs[index].weight)) {
+            differing.push_back(pairs[index].weight);
+        }
+    }
+    if (!differing.empty()) {
+        add_warning(
+            findings, checkpoint.path,
+            fmt::format("the working copy of {} is not its float32 master, rounded", listed(differing, 8)),
+            "The first step of training overwrites it from the master, so a change to the copy alone is "
+            "lost.");
+    }
+    return findings;
+}
+
+std::optional<Problem> spoiled_working_copy(const Checkpoint& checkpoint, JobContext& job) {
+    for (const MasterAndCopy& pair : unlisted_copies(checkpoint)) {
+        try {
+            if (statistics_of(*pair.copy, job).not_finite() > 0 &&
+                agreement_of(pair, job) == Agreement::NotFiniteInTheCopy) {
+                return spoiled(pair);
+            }
+        } catch (const Error& error) {
+            return error.problem();
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,167 @@
+#include "core/formats/pytorch/deepspeed/deepspeed_format.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "core/base/path.h"
+#include "core/formats/pytorch/companions.h"
+#include "core/formats/pytorch/deepspeed/folders.h"
+#include "core/formats/pytorch/deepspeed/model_states.h"
+#include "core/formats/pytorch/deepspeed/partitions.h"
+#include "core/formats/pytorch/ranks/gathered_weights.h"
+#include "core/formats/pytorch/save_parts.h"
+#include "core/formats/pytorch/trainer_state.h"
+
+namespace ckptscope::pytorch::deepspeed {
+
+namespace {
+
+struct DeepSpeedOrigin : RankOrigin {
+    /// The tag's name, if it lies inside a trainer's save.
+    std::string inner_tag;
+};
+
+/// The schedule and the random states are not listed, but the trainer cannot resume if they are damaged.
+void add_trainer_files(RankSave& save) {
+    Checkpoint& checkpoint = save.checkpoint();
+    std::vector<RankSave::Wanted> files;
+    for (const std::shared_ptr<const Listing> listing = save.storage().list(checkpoint.path);
+         const Entry& entry : *listing) {
+        if (is_trainer_state_file(entry.name)) {
+            files.push_back(
+                {.path = join_path(checkpoint.path, entry.name), .position = {.contents = "trainer state"}});
+        }
+    }
+    save.add_companions(files);
+    std::ranges::move(gaps_in_trainer_save(save.storage(), checkpoint),
+                      std::back_inserter(checkpoint.findings));
+}
+
+std::string tag_folder_of(const Storage& storage, const std::string& save) {
+    return is_a_tag(storage, save) ? save : tag_in(storage, save).value_or(save);
+}
+
+/// DeepSpeed looks for the tag that `latest` names, also inside a trainer's save.
+std::optional<std::string> flaw_of_latest(const Storage& storage, const std::string& save,
+                                          const std::string& tag) {
+    if (save == tag || latest_in(storage, save) == base_name(tag) || base_name(tag) == "pytorch_model") {
+        return std::nullopt;
+    }
+    return fmt::format("its `latest` is missing, or does not name {}", base_name(tag));
+}
+
+void describe_job(const Tag& tag, Checkpoint& save) {
+    save.facts.push_back({.name = "ZeRO stage", .value = tag.cuts_parameters ? "3" : "1 or 2"});
+    save.facts.push_back({.name = "Data ranks",
+                          .value = tag.is_universal ? "any (universal checkpoint)" : grouped(tag.ranks)});
+    if (tag.is_pipeline) {
+        save.facts.push_back({.name = "Pipeline stages", .value = grouped(tag.stages.size())});
+    }
+}
+
+/// The tag inside a Trainer's save is named by DeepSpeed's own count.
+void renumber_inner_tag(const DeepSpeedOrigin& origin, const RankEdit& edit, OutputFiles& output) {
+    constexpr std::string_view kPrefix = "global_step";
+    const std::optional<std::uint64_t> count =
+        origin.inner_tag.starts_with(kPrefix)
+            ? parse_number<std::uint64_t>(std::string_view(origin.inner_tag).substr(kPrefix.size()))
+            : std::nullopt;
+    const std::string tag = count ? fmt::format("{}{}", kPrefix, edit.renumbered(*count)) : origin.inner_tag;
+    for (NewFile& file : output.files) {
+        if (file.name == kTrainerStateName) {
+            file = renumbered_trainer_state(file.original, edit.resolved(), output);
+        } else if (file.name == kLatestName && tag != origin.inner_tag) {
+            file = NewFile::with_text(file.name, tag);
+        } else if (file.name.starts_with(origin.inner_tag + "/")) {
+            file.name.replace(0, origin.inner_tag.size(), tag);
+        }
+    }
+    std::ranges::stable_partition(output.files,
+                                  [](const NewFile& file) { return file.name != kTrainerStateName; });
+}
+
+}  // namespace
+
+std::optional<std::string> DeepSpeedFormat::locate(const Storage& storage, const std::string& path) const {
+    if (!storage.is_folder(path)) {
+        const bool is_its_pointer = base_name(path) == kLatestName && storage.is_file(path) &&
+                                    tag_of_trainer_save(storage, parent_path(path));
+        return is_its_pointer ? std::optional(parent_path(path)) : std::nullopt;
+    }
+    if (!is_a_tag(storage, path)) {
+        return tag_of_trainer_save(storage, path) ? std::optional(path) : std::nullopt;
+    }
+    try {
+        return tag_of_trainer_save(storage, parent_path(path)) == path ? parent_path(path) : path;
+    } catch (const Error&) {
+        return path;  // The folder around it cannot be listed.
+    }
+}
+
+Checkpoint DeepSpeedFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
+    const Tag tag = Tag::read(storage, tag_folder_of(storage, path), job.quiet());
+    if (tag.obstacle) {
+        throw unsupported(tag.folder, *tag.obstacle + ", and ckptscope does not join such a DeepSpeed save",
+                          fmt::format("Each file opens by itself, such as {}.", tag.lead->path()));
+    }
+    Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
+    DeepSpeedOrigin origin;
+    origin.model_folder = path;
+    RankSave save(storage, checkpoint, job);
+    tag.is_universal ? join_universal(tag, save) : join_partitions(tag, save);
+    join_model_states(tag, save, origin);
+    add_gathered_weights(storage, checkpoint, origin, job.quiet());
+    describe_job(tag, checkpoint);
+    const Counters counters = save.describe(
+        Extent::whole(tag.lead), {"module", "param_shapes", "frozen_param_shapes", "buffer_names"});
+    // Lightning has a count of its own.
+    const std::string counter =
+        counters.contains("global_step") && tag.folder != path ? "global_step" : "global_steps";
+    if (counters.contains(counter)) {
+        checkpoint.plain_counter = {.name = counter, .value = counters.at(counter)};
+    }
+    if (tag.folder != path) {
+        origin.inner_tag = base_name(tag.folder);
+        origin.has_trainer_state = add_trainer_state(storage, checkpoint);
+        checkpoint.documents = configs_in(storage, path);
+        add_trainer_files(save);
+    }
+    if (std::optional<std::string> flaw = flaw_of_latest(storage, path, tag.folder)) {
+        add_error(checkpoint.findings, path, *std::move(flaw), "DeepSpeed would not find the save.");
+    }
+    save.finish(std::make_shared<const DeepSpeedOrigin>(std::move(origin)));
+    return checkpoint;
+}
+
+/// Under PEFT, what loads is the adapter, with the names that PEFT saves it by.
+void DeepSpeedFormat::prepare_merge(const Checkpoint& base, Edits& edits, Remarks& remarks) const {
+    if (!dynamic_cast<const DeepSpeedOrigin&>(*base.origin).holds_an_adapter() || edits.selected ||
+        !edits.renames.empty()) {
+        return;
+    }
+    static const RE2 adapter_scope(kAdapterScope, RE2::Latin1);
+    edits.selected.emplace();
+    for (const Variable& variable : base.variables) {
+        if (variable.role == Role::Weight && RE2::PartialMatch(variable.name, adapter_scope)) {
+            edits.selected->insert(variable.name);
+        }
+    }
+    edits.renames = {Rename::parse_regex(fmt::format(R"({}=\1)", kAdapterScope))};
+    remarks.notes.emplace_back("The job trains a PEFT adapter, so only that is written.");
+}
+
+void DeepSpeedFormat::rewrite(RankEdit& edit, OutputFiles& output) const {
+    const auto& origin = dynamic_cast<const DeepSpeedOrigin&>(*edit.resolved().base->origin);
+    edit.apply_to(output.files);
+    if (!origin.inner_tag.empty()) {
+        renumber_inner_tag(origin, edit, output);
+    }
+}
+
+std::optional<std::string> flaw_in_save(const Storage& storage, const std::string& folder, JobContext& job) {
+    const Tag tag = Tag::read(storage, tag_folder_of(storage, folder), job);
+    const std::optional<std::string> flaw = flaw_in(storage, tag);
+    return flaw ? flaw : flaw_of_latest(storage, folder, tag.folder);
+}
+
+}  // namespace ckptscope::pytorch::deepspeed

@@ -1,0 +1,72 @@
+#include "core/workspace/written_draft.h"
+
+#include <fmt/format.h>
+
+#include "core/model/checkpoint/parts.h"
+
+namespace ckptscope {
+
+namespace {
+
+const WritableFormat* writer_for(const Registry& registry, const Checkpoint& checkpoint) {
+    const auto found = std::ranges::find(registry.formats, checkpoint.format.id,
+                                         [](const auto& format) { return format->info().id; });
+    return found != registry.formats.end() ? (*found)->writer() : nullptr;
+}
+
+}  // namespace
+
+std::string_view format_meant(const Registry& registry, const OpenDraft& draft,
+                              const Destination& destination) {
+    const WritableFormat* own = writer_for(registry, *draft.base);
+    if (!draft.format.empty() || own == nullptr) {
+        return draft.format.empty() ? draft.base->format.id : std::string_view(draft.format);
+    }
+    return own->format_for(draft, destination.kind == Destination::Kind::Out ? destination.path : "");
+}
+
+OpenDraft with_written_parts(OpenDraft draft, const WritableFormat& writer, const Destination& destination,
+                             Remarks& remarks) {
+    const CheckpointPtr whole = draft.base;
+    const bool is_out = destination.kind == Destination::Kind::Out;
+    if (whole->parts.empty() || writer.copies_parts(*whole, is_out ? destination.path : whole->path)) {
+        return draft;
+    }
+    const std::string others = listed(other_parts_of(*whole), 10);
+    if (!is_out && !destination.force) {
+        throw needs_force(
+            whole->path, fmt::format("that format has no place for {}, which training resumes from", others),
+            Hint(Remedy::Out, "writes the weights elsewhere") + Hint(Remedy::Force, "writes them here"));
+    }
+    draft.base = main_part(whole);
+    remarks.notes.push_back(fmt::format("Only the weights are written, without {}.", others));
+    return draft;
+}
+
+OpenDraft for_merging(const Registry& registry, OpenDraft draft, Remarks& remarks) {
+    draft.strips_optimizer =
+        draft.strips_optimizer || (draft.base->format.has_fixed_layout && !draft.selected);
+    if (const WritableFormat* own = writer_for(registry, *draft.base)) {
+        own->prepare_merge(*draft.base, draft, remarks);
+    }
+    return draft;
+}
+
+OpenDraft with_state_placed(const Registry& registry, OpenDraft draft, JobContext& job) {
+    const auto place = [&](CheckpointPtr& save, const Checkpoint& guide) {
+        const WritableFormat* own = writer_for(registry, *save);
+        const CheckpointPtr placed = own != nullptr ? own->with_state_placed(*save, guide, job) : nullptr;
+        save = placed ? placed : save;
+    };
+    if (draft.restorations.empty() || draft.strips_optimizer) {
+        return draft;
+    }
+    const CheckpointPtr base = draft.base;
+    place(draft.base, *draft.restorations[0].source);
+    for (OpenRestoration& restoration : draft.restorations) {
+        place(restoration.source, *base);
+    }
+    return draft;
+}
+
+}  // namespace ckptscope
