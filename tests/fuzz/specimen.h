@@ -35,6 +35,7 @@ using Specimens = std::vector<Specimen>;
 Specimens tensorflow_specimens();
 Specimens paddle_specimens();
 Specimens pytorch_specimens();
+Specimens rank_specimens();
 Specimens other_specimens();
 const Specimens& all_specimens();
 
