@@ -13,6 +13,7 @@
 #include "core/edit/resolve/resolve_edit.h"
 #include "core/edit/resolve/row_choices.h"
 #include "core/edit/resolve/step_counters.h"
+#include "core/edit/resolve/stored_twice.h"
 #include "core/edit/resolve/table_edits.h"
 #include "core/edit/resolve/vocabulary_axes.h"
 #include "core/formats/writable_format.h"
@@ -182,6 +183,7 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
         written = written.base->format.id == format->info().id
                       ? with_state_placed(registry, std::move(written), job.quiet())
                       : for_merging(registry, std::move(written), remarks);
+        written = with_equal_weights_tied(std::move(written), job.quiet());
         std::vector<RowInputs> inputs;
         std::ranges::transform(
             written.restorations, std::back_inserter(inputs), [&](const OpenRestoration& each) {

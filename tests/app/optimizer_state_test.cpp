@@ -234,7 +234,8 @@ TEST_F(OptimizerState, ARestoreThatWouldMissAFloat32MasterIsRefused) {
     }
     const std::string states = "/mp_rank_00_model_states.pt";
     for (const auto& [base, source, name] :
-         {std::array<std::string, 3>{"checkpoint-20", "checkpoint-10", "0.q"},
+         {std::array<std::string, 3>{"checkpoint-20/model.safetensors", "checkpoint-10/model.safetensors",
+                                     "0.q"},
           {"checkpoint-20/global_step20" + states, "checkpoint-10/global_step10" + states, "module.w"},
           {"iter_20.pt", "iter_10.pt", "model.w"}}) {
         EXPECT_THAT(refusal({"restore", run / base, "--from", run / source, "--match", name, "--slots",
@@ -242,7 +243,7 @@ TEST_F(OptimizerState, ARestoreThatWouldMissAFloat32MasterIsRefused) {
                     HasSubstr("float32 master"))
             << base;
     }
-    change({"save", run / "checkpoint-20", "--strip-optimizer", "--out", out / "m"});
+    change({"save", run / "checkpoint-20/model.safetensors", "--strip-optimizer", "--out", out / "m"});
     EXPECT_FALSE(std::filesystem::exists(out / "m/global_step20"));
 }
 

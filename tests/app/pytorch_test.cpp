@@ -216,10 +216,10 @@ TEST_F(TrainerRun, ASaveOfFsdpStandsForItsDistributedWeights) {
     EXPECT_EQ(read_file(run / "checkpoint-3/trainer_state.json"), before.at("trainer_state.json"));
     EXPECT_THAT(refusal({"save", run.root(), "--format", "safetensors", "--into", run.root()}),
                 HasSubstr("no place for optimizer.pt"));
-    EXPECT_THAT(refusal({"save", run.root(), "--format", "safetensors", "--into", run.root(), "--force"}),
-                HasSubstr("FSDP"));
+    change({"restore", run.root(), "--from", run / "checkpoint-2", "--match", "w", "--into", run.root()});
+    EXPECT_THAT(values(run / "checkpoint-4", "w"), ElementsAre(2, 1, 2, 3));
     change({"rm", run / "checkpoint-2"});
-    EXPECT_THAT(saves(), ElementsAre("checkpoint-1", "checkpoint-3"));
+    EXPECT_THAT(saves(), ElementsAre("checkpoint-1", "checkpoint-3", "checkpoint-4"));
 }
 
 using LightningRun = ChangeTest;

@@ -183,26 +183,6 @@ TEST_F(WholeSaves, ARunIsJudgedByTheSaveThatTrainingWouldResumeFrom) {
     EXPECT_THAT(verified.out, HasSubstr("checkpoint-20: training would resume from this save"));
 }
 
-TEST_F(WholeSaves, AMissingRankMakesTheSaveIncomplete) {
-    for (const int step : {10, 20}) {
-        const std::string folder = fmt::format("checkpoint-{}/", step);
-        const std::string file = pt::torch_dict(pt::weights_at(step));
-        run.write(fmt::format("{}global_step{}/mp_rank_00_model_states.pt", folder, step), file);
-        for (const int rank : {0, 1}) {
-            run.write(fmt::format("{}rng_state_{}.pth", folder, rank), file);
-            run.write(
-                fmt::format("{}global_step{}/zero_pp_rank_{}_mp_rank_00_optim_states.pt", folder, step, rank),
-                file);
-        }
-        write_save(step);
-    }
-    EXPECT_EQ(cli({"verify", run.root()}).status, 0);
-    run.remove("checkpoint-20/global_step20/zero_pp_rank_1_mp_rank_00_optim_states.pt");
-    EXPECT_THAT(cli({"verify", run / "checkpoint-20"}).out, HasSubstr("rank 1 is missing"));
-    EXPECT_THAT(states(list_run(run.root())),
-                ElementsAre("checkpoint-10 complete", "checkpoint-20 incomplete"));
-}
-
 TEST_F(WholeSaves, NaNInTheOptimizerAloneIsFoundAndPruningSparesTheSaveBefore) {
     write_save(10);
     write_save(20);

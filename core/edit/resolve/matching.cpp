@@ -137,8 +137,7 @@ private:
             if (const std::optional<std::size_t> index = base_->index_of(master);
                 !index || !targets.contains(*index)) {
                 return fmt::format(
-                    "a trainer resumes from the float32 master in {}, and where this weight lies in it is "
-                    "unknown",
+                    "a trainer resumes from the float32 master in {}, which this restore cannot reach",
                     master);
             }
         }

@@ -18,13 +18,15 @@ Hint hint_for(const OpenDraft& draft, const Match& match) {
         return ids_hint();
     }
     if (match.fit == Match::Fit::Unmatched) {
-        return draft.base->unplaced_masters.empty()
-                   ? Hint(Remedy::KeepSlots, "leaves the optimizer's state as it is") +
-                         "Restoring every weight takes all of it."
-                   : "Resume from an earlier save." +
-                         Hint(Remedy::StripOptimizer,
-                              "writes the weights alone, which you can then restore into") +
-                         draft.base->resuming_without_masters;
+        if (draft.base->unplaced_masters.empty()) {
+            return Hint(Remedy::KeepSlots, "leaves the optimizer's state as it is") +
+                   "Restoring every weight takes all of it.";
+        }
+        return (draft.base->format.has_fixed_layout
+                    ? "Resume from an earlier save."
+                    : "If this is one file of a save, restore into that save's folder.") +
+               Hint(Remedy::StripOptimizer, "writes the weights alone, which you can then restore into") +
+               draft.base->resuming_without_masters;
     }
     if (match.fit == Match::Fit::Missing && match.slot.empty()) {
         const std::vector<Rename> rules = suggest_sources(draft, restoration);

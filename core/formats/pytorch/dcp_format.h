@@ -11,7 +11,8 @@ inline constexpr FormatInfo kDcpInfo{.id = "torch-dcp",
                                      .title = "PyTorch Distributed Checkpoint",
                                      .scope_separator = '.',
                                      .has_checksums = true,
-                                     .framework = "PyTorch DCP"};
+                                     .framework = "PyTorch DCP",
+                                     .has_state_dicts = true};
 
 struct DcpOrigin : Origin {
     FilePtr metadata;

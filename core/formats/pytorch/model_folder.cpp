@@ -15,11 +15,12 @@
 namespace ckptscope::pytorch {
 namespace {
 
-/// In the order in which `from_pretrained` looks for them.
-constexpr std::array<std::string_view, 6> kUsualNames = {
+/// In the order in which `from_pretrained` looks for them, and then FSDP's full state dict.
+constexpr std::array<std::string_view, 7> kUsualNames = {
     "model.safetensors",         "model.safetensors.index.json",
     "pytorch_model.bin",         "pytorch_model.bin.index.json",
-    "adapter_model.safetensors", "adapter_model.bin"};
+    "adapter_model.safetensors", "adapter_model.bin",
+    "pytorch_model_fsdp.bin"};
 /// The names that scripts use inside a save's folder.
 constexpr std::array<std::string_view, 2> kNamesInSaves = {"model.pt", "model.pth"};
 

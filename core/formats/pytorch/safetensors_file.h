@@ -7,8 +7,11 @@
 
 namespace ckptscope::pytorch {
 
-inline constexpr FormatInfo kSafetensorsInfo{
-    .id = "safetensors", .title = "safetensors", .scope_separator = '.', .framework = "PyTorch"};
+inline constexpr FormatInfo kSafetensorsInfo{.id = "safetensors",
+                                             .title = "safetensors",
+                                             .scope_separator = '.',
+                                             .framework = "PyTorch",
+                                             .has_state_dicts = true};
 
 /// One file of the safetensors format: a JSON header, and the tensors end to end.
 struct SafetensorsFile {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/base/limits.h"
 #include "core/model/checkpoint/tied_weights.h"
 #include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/source/variable_reader.h"
@@ -11,31 +10,6 @@ namespace ckptscope::pytorch {
 namespace {
 
 using Item = ResolvedEdit::Item;
-
-bool are_equal(const Variable& a, const Variable& b, JobContext& job) {
-    if (a.dtype != b.dtype || a.shape != b.shape) {
-        return false;
-    }
-    const bool have_one_source = std::ranges::equal(a.pieces, b.pieces, {}, &Piece::source, &Piece::source);
-    if (have_one_source || !is_numeric(a.dtype)) {
-        return have_one_source;
-    }
-    ReadContext context(job);
-    const Box whole = Box::whole(a.shape);
-    VariableReader first(a, whole, context);
-    VariableReader second(b, whole, context);
-    Values of_first(a.dtype);
-    Values of_second(a.dtype);
-    const Chunks chunks(whole, limits::kMiB / width_of(a.dtype));
-    for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
-        first.read(chunks[chunk], of_first);
-        second.read(chunks[chunk], of_second);
-        if (chars_of(of_first.bytes()) != chars_of(of_second.bytes())) {
-            return false;
-        }
-    }
-    return true;
-}
 
 }  // namespace
 
@@ -54,8 +28,9 @@ TiedItems tied_items(const ResolvedEdit& resolved, bool shares_bytes, OutputFile
         std::vector<std::string> names;
         for (const Item* item : items) {
             names.push_back(item->variable.name);
-            const auto leader = std::ranges::find_if(
-                leaders, [&](const Item* other) { return are_equal(other->variable, item->variable, job); });
+            const auto leader = std::ranges::find_if(leaders, [&](const Item* other) {
+                return have_equal_values(other->variable, item->variable, Checksums::Check, job);
+            });
             if (leader != leaders.end()) {
                 tied.emplace(item, *leader);
             } else {

@@ -7,8 +7,12 @@
 
 namespace ckptscope::pytorch {
 
-inline constexpr FormatInfo kTorchInfo{
-    .id = "torch", .title = "PyTorch", .scope_separator = '.', .shard_noun = "file", .framework = "PyTorch"};
+inline constexpr FormatInfo kTorchInfo{.id = "torch",
+                                       .title = "PyTorch",
+                                       .scope_separator = '.',
+                                       .shard_noun = "file",
+                                       .framework = "PyTorch",
+                                       .has_state_dicts = true};
 
 /// Throws unless a torch file can hold the variable's dtype.
 const TensorType& torch_type_of(const Variable& variable);

@@ -32,7 +32,8 @@ std::string name_in(Encoding encoding, const std::string& name) {
     }
     const std::string stem = name.substr(0, name.rfind('.'));
     return encoding == Encoding::Safetensors
-               ? (stem == "pytorch_model" ? "model" : stem) + std::string(kSafetensorsSuffix)
+               ? (stem == "pytorch_model" || stem == "pytorch_model_fsdp" ? "model" : stem) +
+                     std::string(kSafetensorsSuffix)
                : (stem == "model" ? "pytorch_model" : stem) + ".bin";
 }
 

@@ -130,6 +130,8 @@ struct FormatInfo {
     /// A variable's pieces may be the parts of an embedding table, whose rows are not in the order of their
     /// ids.
     bool partitions_tables = false;
+    /// It holds PyTorch's state dicts, which have a key for each use of a tied weight.
+    bool has_state_dicts = false;
     /// Its files are those of a job's ranks. They can take new values, but no other names, shapes or dtypes.
     bool has_fixed_layout = false;
 };

@@ -216,6 +216,31 @@ Values read_box(const Variable& variable, const Box& box, ReadContext& context) 
     return values;
 }
 
+bool have_equal_values(const Variable& a, const Variable& b, Checksums checksums, JobContext& job) {
+    if (a.dtype != b.dtype || a.shape != b.shape) {
+        return false;
+    }
+    const bool have_one_source = std::ranges::equal(a.pieces, b.pieces, {}, &Piece::source, &Piece::source);
+    if (have_one_source || !is_numeric(a.dtype)) {
+        return have_one_source;
+    }
+    ReadContext context(job, checksums);
+    const Box whole = Box::whole(a.shape);
+    VariableReader first(a, whole, context);
+    VariableReader second(b, whole, context);
+    Values of_first(a.dtype);
+    Values of_second(a.dtype);
+    const Chunks chunks(whole, limits::kMiB / width_of(a.dtype));
+    for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
+        first.read(chunks[chunk], of_first);
+        second.read(chunks[chunk], of_second);
+        if (chars_of(of_first.bytes()) != chars_of(of_second.bytes())) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void stream_box(const Variable& variable, const Box& box, ReadContext& context,
                 const std::function<void(const Values&)>& consume) {
     constexpr std::uint64_t kStringsPerChunk = 1024;

@@ -54,6 +54,9 @@ private:
 
 Values read_box(const Variable& variable, const Box& box, ReadContext& context);
 
+/// Whether two variables have the same dtype, shape and bits. It stops reading at the first difference.
+bool have_equal_values(const Variable& a, const Variable& b, Checksums checksums, JobContext& job);
+
 /// Streams a box of any size in row-major chunks, in bounded memory, and reports progress in elements.
 void stream_box(const Variable& variable, const Box& box, ReadContext& context,
                 const std::function<void(const Values&)>& consume);

@@ -8,6 +8,7 @@
 #include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/deepspeed/model_states.h"
 #include "core/formats/pytorch/deepspeed/partitions.h"
+#include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/ranks/gathered_weights.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
@@ -19,6 +20,8 @@ namespace {
 struct DeepSpeedOrigin : RankOrigin {
     /// The tag's name, if it lies inside a trainer's save.
     std::string inner_tag;
+    /// The name of a model that was exported into the run's folder, at whichever step.
+    std::string run_export;
 };
 
 /// The schedule and the random states are not listed, but the trainer cannot resume if they are damaged.
@@ -125,6 +128,8 @@ Checkpoint DeepSpeedFormat::open(const Storage& storage, const std::string& path
         origin.has_trainer_state = add_trainer_state(storage, checkpoint);
         checkpoint.documents = configs_in(storage, path);
         add_trainer_files(save);
+    } else if (const std::string run = parent_path(path); storage.is_file(join_path(run, kLatestName))) {
+        origin.run_export = base_name(weights_in(storage, run).value_or(""));
     }
     if (std::optional<std::string> flaw = flaw_of_latest(storage, path, tag.folder)) {
         add_error(checkpoint.findings, path, *std::move(flaw), "DeepSpeed would not find the save.");
@@ -155,6 +160,12 @@ void DeepSpeedFormat::rewrite(RankEdit& edit, OutputFiles& output) const {
     edit.apply_to(output.files);
     if (!origin.inner_tag.empty()) {
         renumber_inner_tag(origin, edit, output);
+    }
+    if (!origin.run_export.empty() && !edit.resolved().is_export && !edit.resolved().keeps_values()) {
+        output.warnings.push_back(
+            fmt::format("{} in the run's folder belongs to no save, and keeps its weights. Export it again "
+                        "if you serve from it.",
+                        origin.run_export));
     }
 }
 

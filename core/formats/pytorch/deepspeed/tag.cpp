@@ -94,16 +94,14 @@ std::optional<Error> take_first_sound(const Storage& storage, const std::string&
 }
 
 void take_lead(Tag& tag, const FilePtr& file, const RankFile& states) {
-    const std::optional<std::uint64_t> ranks = states.count(states.at({"dp_world_size"}));
+    const std::uint64_t ranks = states.count(states.at({"dp_world_size"})).value_or(1);
     const std::uint64_t stages = states.count(states.at({"mp_world_size"})).value_or(1);
-    if (!ranks || *ranks == 0 || stages == 0 || std::max(*ranks, stages) > limits::kShards ||
-        *ranks * stages > limits::kShards) {
-        throw damaged(
-            file->path(),
-            "it does not give a possible number of ranks, so it is not a file of DeepSpeed's model states");
+    if (ranks == 0 || stages == 0 || std::max(ranks, stages) > limits::kShards ||
+        ranks * stages > limits::kShards) {
+        throw damaged(file->path(), "it gives an impossible number of ranks");
     }
     tag.lead = file;
-    tag.ranks = *ranks;
+    tag.ranks = ranks;
     tag.stages.resize(stages);
     tag.step = states.count(states.at({"global_steps"}));
     tag.cuts_parameters = file->name().starts_with("zero_pp_rank");

@@ -10,6 +10,7 @@ inline constexpr FormatInfo kRanksInfo{.id = "torch-ranks",
                                        .has_checksums = true,
                                        .shard_noun = "file",
                                        .framework = "verl",
+                                       .has_state_dicts = true,
                                        .has_fixed_layout = true};
 
 inline constexpr std::string_view kActorName = "actor";
