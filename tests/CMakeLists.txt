@@ -41,12 +41,14 @@ gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 
 add_subdirectory(library)
 
-# These skip, with a message, where the Python has no TensorFlow, or no PyTorch.
+# These skip, with a message, where the Python has no TensorFlow, PyTorch or DeepSpeed.
 set(runner ${CMAKE_CURRENT_SOURCE_DIR}/oracle_runner.py)
 add_test(NAME Oracle COMMAND sh -c [[exec "${CKPTSCOPE_PYTHON:-python3}" -B "$0" oracle]] ${runner})
 add_test(NAME OraclePyTorch
     COMMAND sh -c [[exec "${CKPTSCOPE_PYTORCH_PYTHON:-python3}" -B "$0" oracle_pytorch]] ${runner})
-set_tests_properties(Oracle OraclePyTorch PROPERTIES
+add_test(NAME OracleDeepSpeed
+    COMMAND sh -c [[exec "${CKPTSCOPE_DEEPSPEED_PYTHON:-python3}" -B "$0" oracle_deepspeed]] ${runner})
+set_tests_properties(Oracle OraclePyTorch OracleDeepSpeed PROPERTIES
     SKIP_RETURN_CODE "77" COST 1000 TIMEOUT 1800 ENVIRONMENT CKPTSCOPE_CLI=$<TARGET_FILE:ckptscope-cli>)
 
 if(CKPTSCOPE_DESKTOP)
