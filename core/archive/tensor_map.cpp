@@ -50,6 +50,25 @@ std::vector<Span> tidied(std::vector<Span> tensors) {
     return spans;
 }
 
+void add_spans(const Variable& variable, std::uint64_t own_key,
+               std::map<std::string, std::vector<Span>>& by_path) {
+    for (const Piece& piece : variable.pieces) {
+        std::uint64_t key = key_of_bytes(std::as_bytes(std::span(piece.box.start)), own_key);
+        for (const Source* copy : piece.copies()) {
+            for (const Extent& extent : copy->extents()) {
+                key = key_of(key, 0);
+                if (extent.present() > 0) {
+                    by_path[extent.file->path()].push_back(
+                        {extent.offset, extent.present(), plane_count(variable.dtype), key});
+                }
+            }
+        }
+    }
+    for (std::uint64_t number = 1; const Variable& copy : variable.working_copies) {
+        add_spans(copy, key_of(own_key, number++), by_path);
+    }
+}
+
 /// The matching file in another save has the same name apart from its numbers, and usually the same size.
 std::uint64_t key_of_file(const File& file) {
     std::string name(file.name());
@@ -69,19 +88,7 @@ void TensorMap::learn(const Checkpoint& checkpoint) {
         found.try_emplace(shard->path());
     }
     for (const Variable& variable : checkpoint.variables) {
-        for (const Piece& piece : variable.pieces) {
-            std::uint64_t key = key_of_bytes(std::as_bytes(std::span(piece.box.start)),
-                                             key_of_bytes(bytes_of(variable.name)));
-            for (const Source* copy : piece.copies()) {
-                for (const Extent& extent : copy->extents()) {
-                    key = key_of(key, 0);
-                    if (extent.present() > 0) {
-                        found[extent.file->path()].push_back(
-                            {extent.offset, extent.present(), plane_count(variable.dtype), key});
-                    }
-                }
-            }
-        }
+        add_spans(variable, key_of_bytes(bytes_of(variable.name)), found);
     }
     for (auto& [path, tensors] : found) {
         tensors_.try_emplace(path, tidied(std::move(tensors)));

@@ -17,6 +17,7 @@ from pathlib import Path
 
 # Of a case with very many variables, this many are dumped. `stats` reads them all.
 MOST_DUMPED = 12
+STATE_FILES = {"checkpoint", "latest", "latest_checkpointed_iteration.txt"}
 
 
 class Mismatch(Exception):
@@ -93,7 +94,7 @@ class Checker:
         self.succeed("pack", path, "--out", archive)
         self.succeed("unpack", archive, "--out", out)
         # A state file is packed as the file that it is, and stands for no save.
-        if any(entry.name != "checkpoint" for entry in out.iterdir()):
+        if any(entry.name not in STATE_FILES for entry in out.iterdir()):
             self.require_contents(expected, archive)
             self.require_contents(expected, out / path.name if (out / path.name).is_file() else out)
 

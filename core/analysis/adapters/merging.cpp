@@ -232,17 +232,39 @@ private:
     Merge merge_;
 };
 
+/// A sharded job's save has the whole model, with the adapter inside it. Nothing for any other checkpoint.
+std::optional<Checkpoint> adapter_inside(const Checkpoint& save) {
+    if (!save.format.has_fixed_layout ||
+        std::ranges::count(save.documents, "adapter_config.json", &File::name) == 0) {
+        return std::nullopt;
+    }
+    Checkpoint adapter{
+        .format = save.format, .path = save.path, .name = save.name, .findings = save.findings};
+    adapter.documents = save.documents;
+    for (const Variable& variable : save.variables) {
+        if (std::optional<std::string> name = without_adapter_name().apply(variable.name);
+            name && variable.role == Role::Weight) {
+            adapter.variables.emplace_back(variable).name = *std::move(name);
+        }
+    }
+    std::ranges::sort(adapter.variables, {}, &Variable::name);
+    return adapter;
+}
+
 }  // namespace
 
 bool is_an_adapter(const Checkpoint& checkpoint) {
     return !checkpoint.shards.empty() && checkpoint.shards[0]->name().starts_with("adapter_model.");
 }
 
-Merge merge_of(const Checkpoint& base, const Checkpoint& adapter) {
+Merge merge_of(const Checkpoint& base, const Checkpoint& saved) {
+    const std::optional<Checkpoint> inside = adapter_inside(saved);
+    const Checkpoint& adapter = inside ? *inside : saved;
     if (is_an_adapter(base)) {
         throw bad_request_for(base.path, "this is an adapter, and not a model to merge one into");
     }
-    std::optional<LoraConfig> config = is_an_adapter(adapter) ? LoraConfig::of(adapter) : std::nullopt;
+    std::optional<LoraConfig> config =
+        inside || is_an_adapter(adapter) ? LoraConfig::of(adapter) : std::nullopt;
     if (!config) {
         throw bad_request_for(
             adapter.path,

@@ -24,7 +24,7 @@ struct Merge {
 
 /// Reads only configs. Throws, naming the cause, for a kind of adapter that cannot be merged and for one that
 /// does not fit this base. Both are the main parts of their saves.
-Merge merge_of(const Checkpoint& base, const Checkpoint& adapter);
+Merge merge_of(const Checkpoint& base, const Checkpoint& saved);
 
 /// The merged model, for reading. It has the adapter's path.
 Checkpoint merged_model(const Checkpoint& base, const Checkpoint& adapter);

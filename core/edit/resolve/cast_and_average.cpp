@@ -325,6 +325,16 @@ private:
 
 void blend(const OpenDraft& draft, ResolvedEdit& resolved, const Cache& cache, Remarks& remarks,
            JobContext& job) {
+    for (const std::string& master : draft.base->unplaced_masters) {
+        if (!draft.averaged.empty() && !draft.strips_optimizer && draft.base->format.has_fixed_layout &&
+            !draft.base->index_of(master)) {
+            throw unsupported(
+                draft.base->path,
+                fmt::format("a trainer resumes from the float32 master in {}, which would not be averaged",
+                            master),
+                Hint(Remedy::StripOptimizer, "writes the weights alone"));
+        }
+    }
     if (draft.cast || !draft.averaged.empty()) {
         CastAndAverage(draft, cache, job).apply(resolved, remarks);
     }

@@ -287,7 +287,7 @@ bool is_trainer_state_file(std::string_view name) {
 }
 
 bool lacks_its_tag(const Storage& storage, const std::string& folder) {
-    return deepspeed::latest_in(storage, folder).starts_with("global_step") &&
+    return deepspeed::tag_named_in(storage, folder).starts_with("global_step") &&
            !deepspeed::tag_in(storage, folder);
 }
 

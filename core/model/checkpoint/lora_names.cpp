@@ -26,6 +26,11 @@ std::optional<LoraName> LoraName::parse(std::string_view name) {
     return parsed;
 }
 
+const Rename& without_adapter_name() {
+    static const Rename rule = Rename::parse_regex(R"((?:\.modules_to_save)?\.default(\.|$)=\1)");
+    return rule;
+}
+
 Ties lora_layers_in(const Checkpoint& checkpoint) {
     std::map<std::pair<std::string, std::string>, std::shared_ptr<std::vector<std::size_t>>> by_module;
     Ties layers;

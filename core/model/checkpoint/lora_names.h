@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/checkpoint/renames.h"
 #include "core/model/checkpoint/tied_weights.h"
 
 namespace ckptscope {
@@ -16,6 +17,10 @@ struct LoraName {
 
     static std::optional<LoraName> parse(std::string_view name);
 };
+
+/// Takes PEFT's name for the adapter out of the name of a whole model's variable, as PEFT does when it saves
+/// the adapter. It applies to no other variable.
+const Rename& without_adapter_name();
 
 /// For each tensor of a LoRA layer, all the tensors of that layer. Numbers index `Checkpoint::variables`.
 Ties lora_layers_in(const Checkpoint& checkpoint);

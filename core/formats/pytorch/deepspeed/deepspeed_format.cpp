@@ -1,7 +1,6 @@
 #include "core/formats/pytorch/deepspeed/deepspeed_format.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include "core/base/path.h"
 #include "core/formats/pytorch/companions.h"
@@ -12,6 +11,7 @@
 #include "core/formats/pytorch/ranks/gathered_weights.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
+#include "core/model/checkpoint/lora_names.h"
 
 namespace ckptscope::pytorch::deepspeed {
 
@@ -20,6 +20,8 @@ namespace {
 struct DeepSpeedOrigin : RankOrigin {
     /// The tag's name, if it lies inside a trainer's save.
     std::string inner_tag;
+    /// The tag that `latest_universal` names, beside this one or inside the trainer's save.
+    std::string universal_tag;
     /// The name of a model that was exported into the run's folder, at whichever step.
     std::string run_export;
 };
@@ -47,7 +49,7 @@ std::string tag_folder_of(const Storage& storage, const std::string& save) {
 /// DeepSpeed looks for the tag that `latest` names, also inside a trainer's save.
 std::optional<std::string> flaw_of_latest(const Storage& storage, const std::string& save,
                                           const std::string& tag) {
-    if (save == tag || latest_in(storage, save) == base_name(tag) || base_name(tag) == "pytorch_model") {
+    if (save == tag || tag_named_in(storage, save) == base_name(tag) || base_name(tag) == "pytorch_model") {
         return std::nullopt;
     }
     return fmt::format("its `latest` is missing, or does not name {}", base_name(tag));
@@ -81,6 +83,25 @@ void renumber_inner_tag(const DeepSpeedOrigin& origin, const RankEdit& edit, Out
     }
     std::ranges::stable_partition(output.files,
                                   [](const NewFile& file) { return file.name != kTrainerStateName; });
+}
+
+/// Copies of the weights that lie outside the tag keep their values.
+void report_stale_copies(const DeepSpeedOrigin& origin, const ResolvedEdit& resolved, OutputFiles& output) {
+    if (!origin.universal_tag.empty() && !origin.inner_tag.empty()) {
+        output.hazards.push_back(
+            {.file = resolved.base->path,
+             .cause = fmt::format("it also has the universal checkpoint {}, which would keep the old values",
+                                  origin.universal_tag),
+             .hint = "Remove that one first, and convert again afterwards."});
+    } else if (!origin.universal_tag.empty() && !resolved.is_export) {
+        output.warnings.push_back(universal_warning(origin.universal_tag));
+    }
+    if (!origin.run_export.empty() && !resolved.is_export) {
+        output.warnings.push_back(
+            fmt::format("{} in the run's folder belongs to no save, and keeps its weights. Export it again "
+                        "if you serve from it.",
+                        origin.run_export));
+    }
 }
 
 }  // namespace
@@ -131,6 +152,8 @@ Checkpoint DeepSpeedFormat::open(const Storage& storage, const std::string& path
     } else if (const std::string run = parent_path(path); storage.is_file(join_path(run, kLatestName))) {
         origin.run_export = base_name(weights_in(storage, run).value_or(""));
     }
+    origin.universal_tag =
+        tag.is_universal ? "" : tag_named_in(storage, parent_path(tag.folder), kLatestUniversal);
     if (std::optional<std::string> flaw = flaw_of_latest(storage, path, tag.folder)) {
         add_error(checkpoint.findings, path, *std::move(flaw), "DeepSpeed would not find the save.");
     }
@@ -144,14 +167,13 @@ void DeepSpeedFormat::prepare_merge(const Checkpoint& base, Edits& edits, Remark
         !edits.renames.empty()) {
         return;
     }
-    static const RE2 adapter_scope(kAdapterScope, RE2::Latin1);
     edits.selected.emplace();
     for (const Variable& variable : base.variables) {
-        if (variable.role == Role::Weight && RE2::PartialMatch(variable.name, adapter_scope)) {
+        if (variable.role == Role::Weight && without_adapter_name().apply(variable.name)) {
             edits.selected->insert(variable.name);
         }
     }
-    edits.renames = {Rename::parse_regex(fmt::format(R"({}=\1)", kAdapterScope))};
+    edits.renames = {without_adapter_name()};
     remarks.notes.emplace_back("The job trains a PEFT adapter, so only that is written.");
 }
 
@@ -161,12 +183,15 @@ void DeepSpeedFormat::rewrite(RankEdit& edit, OutputFiles& output) const {
     if (!origin.inner_tag.empty()) {
         renumber_inner_tag(origin, edit, output);
     }
-    if (!origin.run_export.empty() && !edit.resolved().is_export && !edit.resolved().keeps_values()) {
-        output.warnings.push_back(
-            fmt::format("{} in the run's folder belongs to no save, and keeps its weights. Export it again "
-                        "if you serve from it.",
-                        origin.run_export));
+    if (!edit.resolved().keeps_values()) {
+        report_stale_copies(origin, edit.resolved(), output);
     }
+}
+
+std::string universal_warning(std::string_view tag) {
+    return fmt::format(
+        "A job that sets checkpoint.load_universal still resumes from {}. Run ds_to_universal again for it.",
+        tag);
 }
 
 std::optional<std::string> flaw_in_save(const Storage& storage, const std::string& folder, JobContext& job) {

@@ -26,6 +26,9 @@ protected:
     void rewrite(RankEdit& edit, OutputFiles& output) const override;
 };
 
+/// For a change that `latest_universal`, which names this tag, does not follow.
+std::string universal_warning(std::string_view tag);
+
 /// Why DeepSpeed would fail to load a tag, or a trainer's save that has one, as a phrase for a message.
 std::optional<std::string> flaw_in_save(const Storage& storage, const std::string& folder, JobContext& job);
 

@@ -32,9 +32,9 @@ bool is_a_tag(const Storage& storage, const std::string& folder) {
     return is_found;
 }
 
-std::string latest_in(const Storage& storage, const std::string& folder) {
+std::string tag_named_in(const Storage& storage, const std::string& folder, std::string_view pointer) {
     constexpr std::uint64_t kLongest = 1024;
-    const FilePtr file = storage.file(join_path(folder, kLatestName));
+    const FilePtr file = storage.file(join_path(folder, pointer));
     return file->fault() == nullptr ? std::string(trimmed(decode_text(read_head(file, kLongest)).text)) : "";
 }
 
@@ -44,7 +44,7 @@ std::optional<std::string> tag_in(const Storage& storage, const std::string& fol
         return std::nullopt;
     }
     const auto named =
-        tags.size() > 1 ? std::ranges::find(tags, latest_in(storage, folder), &Entry::name) : tags.end();
+        tags.size() > 1 ? std::ranges::find(tags, tag_named_in(storage, folder), &Entry::name) : tags.end();
     return join_path(folder, named != tags.end() ? named->name : tags.back().name);
 }
 
@@ -65,7 +65,7 @@ std::optional<std::string> tag_of_trainer_save(const Storage& storage, const std
         return tag_in(storage, folder);
     }
     // A script may do the same, as in `step_500/global_step500`.
-    const std::string tag = latest_in(storage, folder);
+    const std::string tag = tag_named_in(storage, folder);
     const NumberedName name(base_name(folder));
     const bool is_named_so = tag == "checkpoint" || tag == "pytorch_model" || name.suits_a_folder();
     return is_named_so && tags_in(storage, folder).size() == 1 ? tag_in(storage, folder) : std::nullopt;

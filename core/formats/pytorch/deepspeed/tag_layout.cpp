@@ -14,8 +14,6 @@ namespace ckptscope::pytorch {
 namespace deepspeed {
 namespace {
 
-constexpr std::string_view kLatestUniversal = "latest_universal";
-
 class TagLayout final : public TrackedLayout {
 public:
     TagLayout()
@@ -58,6 +56,12 @@ public:
                                             Remarks& remarks) const override {
         const auto resumed = std::ranges::find(save_list.saves, save_list.resume, &Save::name);
         if (resumed == save_list.saves.end() || !is_universal(*resumed)) {
+            const std::string universal = tag_named_in(storage, run.folder, kLatestUniversal);
+            if (save_list.repairs && run.find(save_list.resume) != nullptr &&
+                universal != save_list.resume + "_universal" &&
+                std::ranges::count(save_list.saves, universal, &Save::name) > 0) {
+                remarks.warnings.push_back(universal_warning(universal));
+            }
             return TrackedLayout::repoint_others(storage, run, save_list, remarks);
         }
         SaveList others = save_list;

@@ -1,22 +1,18 @@
 #include "core/formats/pytorch/ranks/gathered_weights.h"
 
-#include <re2/re2.h>
-
 #include "core/formats/pytorch/weights_format.h"
+#include "core/model/checkpoint/lora_names.h"
 
 namespace ckptscope::pytorch {
 
 namespace {
 
 void attach_gathered(const Checkpoint& gathered, Checkpoint& save, RankOrigin& origin) {
-    static const RE2 adapter_scope(kAdapterScope, RE2::Latin1);
     std::map<std::string, Variable*> by_name;
     for (Variable& variable : save.variables) {
-        std::string name = variable.name;
-        if (origin.holds_an_adapter()) {
-            RE2::Replace(&name, adapter_scope, R"(\1)");
-        }
-        by_name.emplace(std::move(name), &variable);
+        const std::optional<std::string> as_saved =
+            origin.holds_an_adapter() ? without_adapter_name().apply(variable.name) : std::nullopt;
+        by_name.emplace(as_saved.value_or(variable.name), &variable);
     }
     for (const Variable& copy : gathered.variables) {
         const auto weight = by_name.find(copy.name);

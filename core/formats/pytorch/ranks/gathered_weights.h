@@ -7,9 +7,6 @@
 // served.
 namespace ckptscope::pytorch {
 
-/// The part of a name that PEFT leaves out when it saves an adapter.
-inline constexpr std::string_view kAdapterScope = R"((?:\.modules_to_save)?\.default(\.|$))";
-
 /// Makes `copy` a working copy of `weight`, if it can be one.
 bool add_working_copy(Variable& weight, const Variable& copy);
 
