@@ -18,7 +18,7 @@ protected:
             "--format", "safetensors",
             "--out",    out / "model"};
         arguments.insert(arguments.end(), options.begin(), options.end());
-        out.remove("model");
+        std::filesystem::remove_all(out / "model");
         change(arguments);
         run.remove(job.save(1));
         return contents_of(open(out / "model"));
@@ -127,7 +127,7 @@ TEST_F(RankExport, StrippingLeavesTheRanksFilesWithoutTheOptimizer) {
 
 TEST_F(RankExport, StrippingDeepSpeedMergesItsMastersAndIsRefusedInItsRun) {
     const std::string path = write(zero_job("", {3}), zero_model(1));
-    EXPECT_THAT(refusal({"save", path, "--strip-optimizer", "--in-place"}), HasSubstr("safetensors"));
+    EXPECT_THAT(refusal({"save", path, "--strip-optimizer", "--in-place"}), HasSubstr("--out"));
     EXPECT_THAT(refusal({"save", path, "--strip-optimizer", "--into", run.root()}), HasSubstr("safetensors"));
     change({"save", path, "--strip-optimizer", "--out", out / "model"});
     EXPECT_EQ(differences(without_alias(contents_of(open(out / "model")), zero_model(1)),

@@ -16,7 +16,17 @@ protected:
     void restore(const std::vector<std::string>& options) const { restore(write(job, source), options); }
     void expect_saved(const Model& model) const { expect_save(run / job.save(2), job.files(model)); }
 
-    /// What a restore without the optimizer's state gives.
+    /// Only a master takes another dtype. verl has none, so its source is cast first.
+std::string half_file() {
+std::string half = out.write("half.safetensors", safetensors_of({source[job.table]}));
+if (!job.name.starts_with("Verl")) {
+return half;
+}
+change({"save", half, "--cast", "float32", "--out", out / "cast.safetensors"});
+return out / "cast.safetensors";
+}
+
+/// What a restore without the optimizer's state gives.
     Model with_table(const Numbers& values) const {
         Model expected = base;
         expected[job.table].set(values);
@@ -70,13 +80,13 @@ TEST_P(RankRestore, TheMasterFollowsWhenSlotsAreZeroed) {
 }
 
 TEST_P(RankRestore, TakesAWeightFromABfloat16File) {
-    restore(out.write("half.safetensors", safetensors_of({source[job.table]})),
+    restore(half_file(),
             {"--match", job.table, "--slots", "keep"});
     expect_saved(with_table(source[job.table].copy));
 }
 
 TEST_P(RankRestore, TakesRowsFromABfloat16FileAndKeepsTheOtherMastersExact) {
-    restore(out.write("half.safetensors", safetensors_of({source[job.table]})),
+    restore(half_file(),
             {"--match", job.table, "--rows", "3", "--slots", "keep"});
     base[job.table].take_row(with_table(source[job.table].copy)[job.table], 3);
     expect_saved(base);
@@ -167,7 +177,7 @@ TEST_F(RankHomes, ACriticIsRestoredApartFromItsActor) {
     };
     const std::string from = write_tree(run, "global_step_1", files(llama_model(1), llama_model(11)));
     const std::string path = write_tree(run, "global_step_2", files(llama_model(2), llama_model(12)));
-    change({"restore", path, "--from", from, "--match", "critic/model.embed_tokens.weight", "--match",
+    change({"restore", path, "--from", from, "--match", "critic:model.embed_tokens.weight", "--match",
             "model.norm.weight", "--in-place"});
     expect_save(path, files(with(llama_model(2), llama_model(1), "model.norm.weight"),
                             with(llama_model(12), llama_model(11), "model.embed_tokens.weight")));
@@ -176,9 +186,10 @@ TEST_F(RankHomes, ACriticIsRestoredApartFromItsActor) {
 TEST_F(RankHomes, MomentsThatCannotBePlacedAreNotSilentlyKept) {
     const RankJob job = verl_job("", {.is_fsdp1 = true});
     const std::string from = write(job, job.model(1));
-    const Answer answer = cli({"restore", write(job, job.model(2).all_nan()), "--from", from, "--match",
-                               "model.q_proj.weight", "--in-place", "--yes"});
-    EXPECT_THAT(answer.out + answer.err, HasSubstr("optimizer.state."));
+    const std::string path = write(job, job.model(2).all_nan());
+EXPECT_THAT(refusal({"restore", path, "--from", from, "--match", "model.q_proj.weight", "--in-place"}), HasSubstr("--slots keep"));
+change({"restore", path, "--from", from, "--match", "*", "--in-place"});
+expect_save(path, job.files(with(job.model(2), job.model(1), "*")));
 }
 
 TEST_F(RankHomes, ABaseWithALostRankIsRefusedAndASourceGivesWhatIsWhole) {
@@ -214,9 +225,9 @@ protected:
         arguments.insert(arguments.end(), {"--out", out / "new", "--yes", "--force"});
         const Answer answer = cli(arguments);
         EXPECT_THAT(answer.status == 0 ? messages(verified(open(out / "new"))) : answer.err,
-                    testing::AllOf(HasSubstr("optim_states.pt"), HasSubstr("checksum")))
+                    HasSubstr("CRC-32"))
             << testing::PrintToString(arguments);
-        out.remove("new");
+        std::filesystem::remove_all(out / "new");
     }
 
     RankJob job;

@@ -33,6 +33,14 @@ auto file_in(std::function<Tree()> run, std::string name) {
     };
 }
 
+/// Each input is tried many times, so only one weight of each kind stays.
+Model without(Model model, std::initializer_list<std::string_view> parts) {
+std::erase_if(model.weights, [parts](const Weight& weight) {
+return std::ranges::any_of(parts, [&](std::string_view part) { return weight.name.find(part) != std::string::npos; });
+});
+return model;
+}
+
 Tree tracked(const std::string& save, const Tree& files, const std::string& tracker,
              const std::string& text) {
     Tree run = below(save, files);
@@ -42,14 +50,14 @@ Tree tracked(const std::string& save, const Tree& files, const std::string& trac
 
 auto zero_run(const ZeroJob& job, Tree (ZeroJob::*kind)(const Model&) const = &ZeroJob::tag) {
     return [=] {
-        return tracked("tag", (job.*kind)(job.is_pipeline ? pipeline_model(1) : zero_model(1)), "latest",
+        return tracked("tag", (job.*kind)(job.is_pipeline ? without(pipeline_model(1), {"bias"}) : without(zero_model(1), {"up.", "down."})), "latest",
                        "tag");
     };
 }
 
 auto megatron_run(const MegatronJob& job, Tree (MegatronJob::*format)(const Model&) const) {
     return [=] {
-        Tree files = (job.*format)(gpt_model(1, job.stages));
+        Tree files = (job.*format)(without(gpt_model(1, job.stages), {"attention", "bias", "layer_norm"}));
         if (files.contains(".metadata")) {
             files["integrity.json"] = R"({"algorithm": "sha256", "files": {".metadata": "0"}})";
         }
@@ -59,7 +67,7 @@ auto megatron_run(const MegatronJob& job, Tree (MegatronJob::*format)(const Mode
 
 auto verl_run(const VerlJob& job) {
     return [=] {
-        return tracked("global_step_1", job.save(llama_model(1)), "latest_checkpointed_iteration.txt", "1");
+        return tracked("global_step_1", job.save(without(llama_model(1), {"proj"})), "latest_checkpointed_iteration.txt", "1");
     };
 }
 
@@ -70,15 +78,15 @@ Specimens of_deepspeed() {
     const auto universal = zero_run({2, 1}, &ZeroJob::universal_tag);
     const auto trainer = [] { return below("checkpoint-1", ZeroJob{2, 1}.trainer_save(peft_model(1))); };
     return {
-        {"deepspeed.module", pickle_in(stage_2, "tag/mp_rank_00_model_states.pt"), "tag"},
-        {"deepspeed.groups", pickle_in(stage_2, "tag/" + optimizer_states(0)), "tag"},
-        {"deepspeed.fragments", pickle_in(stage_3, "tag/zero_pp_rank_0_mp_rank_00_model_states.pt"), "tag"},
-        {"deepspeed.pieces", pickle_in(stage_3, "tag/" + optimizer_states(1)), "tag"},
-        {"deepspeed.stage", pickle_in(pipeline, "tag/mp_rank_01_model_states.pt"), "tag"},
-        {"deepspeed.layer", pickle_in(pipeline, "tag/layer_03-model_states.pt"), "tag"},
-        {"deepspeed.universal", pickle_in(universal, "tag/zero/up.weight/fp32.pt"), "tag"},
-        {"deepspeed.gathered", file_in(trainer, "checkpoint-1/adapter_model.safetensors"), "checkpoint-1"},
-        {"deepspeed.latest", file_in(stage_2, "latest"), "", use_run, true},
+        {"deepspeed.module", pickle_in(stage_2, "tag/mp_rank_00_model_states.pt"), "tag", use_ranks},
+        {"deepspeed.groups", pickle_in(stage_2, "tag/" + optimizer_states(0)), "tag", use_ranks},
+        {"deepspeed.fragments", pickle_in(stage_3, "tag/zero_pp_rank_0_mp_rank_00_model_states.pt"), "tag", use_ranks},
+        {"deepspeed.pieces", pickle_in(stage_3, "tag/" + optimizer_states(1)), "tag", use_ranks},
+        {"deepspeed.stage", pickle_in(pipeline, "tag/mp_rank_01_model_states.pt"), "tag", use_ranks},
+        {"deepspeed.layer", pickle_in(pipeline, "tag/layer_03-model_states.pt"), "tag", use_ranks},
+        {"deepspeed.universal", pickle_in(universal, "tag/zero/embed.weight/fp32.pt"), "tag", use_ranks},
+        {"deepspeed.gathered", file_in(trainer, "checkpoint-1/adapter_model.safetensors"), "checkpoint-1", use_ranks},
+        {"deepspeed.latest", file_in(zero_run({2, 1}), "latest"), "", use_run, true},
     };
 }
 
@@ -92,14 +100,14 @@ Specimens of_megatron() {
     const auto buckets = megatron_run({.chunks = {1}, .optimizer = Buckets, .has_common_file = false},
                                       &MegatronJob::torch_dist);
     return {
-        {"megatron.rank", pickle_in(ranks, save + "/mp_rank_00/model_optim_rng.pt"), save},
-        {"megatron.stage", pickle_in(stages, save + "/mp_rank_00_001/model_optim_rng.pt"), save},
-        {"megatron.ranges", file_in(ranges, save + "/.metadata"), save},
-        {"megatron.buckets", file_in(buckets, save + "/.metadata"), save},
-        {"megatron.common", pickle_in(ranges, save + "/common.pt"), save},
-        {"megatron.common_state", pickle_in(buckets, save + "/__0_0.distcp"), save},
-        {"megatron.integrity", file_in(buckets, save + "/integrity.json"), save},
-        {"megatron.tracker", file_in(ranks, "latest_checkpointed_iteration.txt"), "", use_run, true},
+        {"megatron.rank", pickle_in(ranks, save + "/mp_rank_00/model_optim_rng.pt"), save, use_ranks},
+        {"megatron.stage", pickle_in(stages, save + "/mp_rank_00_001/model_optim_rng.pt"), save, use_ranks},
+        {"megatron.ranges", file_in(ranges, save + "/.metadata"), save, use_ranks},
+        {"megatron.buckets", file_in(buckets, save + "/.metadata"), save, use_ranks},
+        {"megatron.common", pickle_in(ranges, save + "/common.pt"), save, use_ranks},
+        {"megatron.common_state", pickle_in(buckets, save + "/__0_0.distcp"), save, use_ranks},
+        {"megatron.integrity", file_in(buckets, save + "/integrity.json"), save, use_ranks},
+        {"megatron.tracker", file_in(megatron_run({.chunks = {1}, .optimizer = None}, &MegatronJob::rank_files), "latest_checkpointed_iteration.txt"), "", use_run, true},
     };
 }
 
@@ -108,10 +116,10 @@ Specimens of_verl() {
     const auto sharded = verl_run({{2}});
     const auto replicated = verl_run({{2, 1}, {"Replicate", "Shard"}, 0, true});
     return {
-        {"dtensor.layout", pickle_in(sharded, save + "/actor/model_world_size_2_rank_0.pt"), save},
-        {"dtensor.mesh", pickle_in(replicated, save + "/actor/model_world_size_2_rank_1.pt"), save},
-        {"dtensor.optimizer", pickle_in(sharded, save + "/actor/optim_world_size_2_rank_0.pt"), save},
-        {"dtensor.tracker", file_in(sharded, "latest_checkpointed_iteration.txt"), "", use_run, true},
+        {"dtensor.layout", pickle_in(sharded, save + "/actor/model_world_size_2_rank_0.pt"), save, use_ranks},
+        {"dtensor.mesh", pickle_in(replicated, save + "/actor/model_world_size_2_rank_1.pt"), save, use_ranks},
+        {"dtensor.optimizer", pickle_in(sharded, save + "/actor/optim_world_size_2_rank_0.pt"), save, use_ranks},
+        {"dtensor.tracker", file_in(verl_run({.mesh = {1}, .has_optimizer = false}), "latest_checkpointed_iteration.txt"), "", use_run, true},
     };
 }
 

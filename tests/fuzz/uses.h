@@ -25,6 +25,8 @@ using Use = Observed (*)(const std::string& path, Depth depth);
 /// For all jobs these two are the same: a checkpoint with its run, its log and its ledger.
 Observed use_checkpoint(const std::string& path, Depth depth);
 Observed use_run(const std::string& path, Depth depth);
+/// A save of ranks' files, which is also repaired, since that finds every stored copy of a weight.
+Observed use_ranks(const std::string& path, Depth depth);
 Observed use_archive(const std::string& path, Depth depth);
 Observed use_graph(const std::string& path, Depth depth);
 Observed use_vocabulary(const std::string& path, Depth depth);

@@ -85,7 +85,7 @@ TEST_F(DTensors, ACriticIsAPartOfTheSave) {
     Tree files = VerlJob().save(model);
     files.merge(below("critic", VerlJob{{2}}.role(llama_model(9))));
     for (const auto& [each, values] : VerlJob().contents(llama_model(9))) {
-        contents["critic/" + each] = values;
+        contents["critic:" + each] = values;
     }
     expect_sound(files, contents);
     files.erase("critic/optim_world_size_2_rank_1.pt");

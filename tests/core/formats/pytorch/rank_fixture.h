@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
 #include "tests/support/cli.h"
 #include "tests/support/rank_comparison.h"
 #include "tests/support/reading.h"
@@ -14,7 +16,7 @@ protected:
     explicit RankReading(std::string save_name) : name(std::move(save_name)) {}
 
     Checkpoint opened(const Tree& files) const {
-        run.remove(name);
+        std::filesystem::remove_all(run / name);
         return open(write_tree(run, name, files));
     }
     std::string findings_in(const Tree& files) const { return messages(verified(opened(files))); }
@@ -42,12 +44,13 @@ protected:
         EXPECT_THAT(states(list_run(run.root())),
                     testing::ElementsAre(testing::AnyOf(name + " incomplete", name + " damaged")));
         std::set<std::string> whole;
+        std::set<std::string> wrong;
         for (const auto& [each, values] : contents_of(save)) {
             if (values != "unreadable") {
-                EXPECT_EQ(values, expected.contains(each) ? expected.at(each) : "nothing") << each;
-                whole.insert(each);
+                (expected.contains(each) && values == expected.at(each) ? whole : wrong).insert(each);
             }
         }
+        EXPECT_THAT(wrong, testing::IsEmpty());
         std::erase_if(whole, [](const std::string& each) { return each.starts_with("optimizer."); });
         return whole;
     }
