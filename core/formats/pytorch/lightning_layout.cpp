@@ -37,11 +37,11 @@ struct Record {
     std::set<std::string> best;
 
     /// Under DeepSpeed a save is a folder, and the record is in the model states.
-    static Record read(const Storage& storage, const std::string& path, JobContext& job) {
+    static Record read(const Storage& storage, const std::string& save, JobContext& job) {
         const FilePtr stored =
-            storage.is_folder(path)
-                ? deepspeed::Tag::read(storage, deepspeed::tag_in(storage, path).value_or(path), job).lead
-                : storage.file(path);
+            storage.is_folder(save)
+                ? deepspeed::Tag::read(storage, deepspeed::tag_in(storage, save).value_or(save), job).lead
+                : storage.file(save);
         if (stored->fault() != nullptr) {
             throw Error(Error::Kind::NotFound, *stored->fault());
         }

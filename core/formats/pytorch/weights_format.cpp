@@ -8,6 +8,8 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/formats/pytorch/companions.h"
+#include "core/formats/pytorch/deepspeed/folders.h"
+#include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/torch_builder.h"
@@ -23,6 +25,15 @@ Fact fact_of(std::string name, const std::map<std::string, std::string>& pairs) 
         fact.children.push_back({.name = key, .value = value});
     }
     return fact;
+}
+
+/// Such a folder stands for the save that its tracker names, also if a model was exported into it.
+bool is_a_run_of_ranks(const Storage& storage, const std::string& folder) {
+    const std::string tag = deepspeed::tag_named_in(storage, folder);
+    const bool has_a_tag = is_plain_name(tag) && storage.is_folder(join_path(folder, tag)) &&
+                           deepspeed::is_a_tag(storage, join_path(folder, tag));
+    return (has_a_tag && !storage.is_file(join_path(folder, "training_args.bin"))) ||
+           storage.is_file(join_path(folder, kIterationTracker));
 }
 
 class WeightsReader {
@@ -194,6 +205,9 @@ std::optional<std::string> WeightsFormat::locate(const Storage& storage, const s
         return std::nullopt;
     }
     const std::optional<std::string> weights = entry->is_folder() ? weights_in(storage, path) : path;
+    if (weights && entry->is_folder() && is_a_run_of_ranks(storage, path)) {
+        return std::nullopt;
+    }
     const std::optional<std::string> file = weights ? weights : file_below_name(storage, path);
     if (!file || encoding_of(storage, *file) != encoding_) {
         return std::nullopt;
