@@ -6,7 +6,10 @@ from unittest import mock
 
 import safetensors.torch
 from deepspeed.checkpoint import ds_to_universal
-from deepspeed.utils.zero_to_fp32 import get_fp32_state_dict_from_zero_checkpoint
+from deepspeed.utils.zero_to_fp32 import (
+    convert_zero_checkpoint_to_fp32_state_dict,
+    get_fp32_state_dict_from_zero_checkpoint,
+)
 from jobs import DeepSpeedTest, Job, Net
 from support import backdate, exactly
 
@@ -41,6 +44,15 @@ class Reading(DeepSpeedTest):
             ds_to_universal.main()
         backdate(run.path)
         self.assert_same(self.seen(universal), exactly(run.states[4].values))
+
+    def test_an_export_in_the_run_is_not_taken_for_the_save(self):
+        run = self.run_of(Job(2))
+        with quietly():
+            convert_zero_checkpoint_to_fp32_state_dict(run.path, run.path / "pytorch_model.bin")
+        backdate(run.path)
+        said = self.change("restore", run.path, "--from", run.save(2), "--match", "up.weight", "--in-place")
+        self.assert_resumes(run, 6, run.states[6].restored(run.states[2], ["up.weight"]))
+        self.assertIn("pytorch_model.bin", said)
 
     def test_a_missing_rank_is_named(self):
         for stage in (2, 3):
