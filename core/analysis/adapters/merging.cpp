@@ -234,8 +234,7 @@ private:
 
 /// A sharded job's save has the whole model, with the adapter inside it. Nothing for any other checkpoint.
 std::optional<Checkpoint> adapter_inside(const Checkpoint& save) {
-    if (!save.format.has_fixed_layout ||
-        std::ranges::count(save.documents, "adapter_config.json", &File::name) == 0) {
+    if (!save.format.has_fixed_layout || !is_an_adapter(save)) {
         return std::nullopt;
     }
     Checkpoint adapter{
@@ -254,6 +253,9 @@ std::optional<Checkpoint> adapter_inside(const Checkpoint& save) {
 }  // namespace
 
 bool is_an_adapter(const Checkpoint& checkpoint) {
+    if (checkpoint.format.has_fixed_layout) {
+        return std::ranges::count(checkpoint.documents, "adapter_config.json", &File::name) > 0;
+    }
     return !checkpoint.shards.empty() && checkpoint.shards[0]->name().starts_with("adapter_model.");
 }
 
@@ -263,8 +265,7 @@ Merge merge_of(const Checkpoint& base, const Checkpoint& saved) {
     if (is_an_adapter(base)) {
         throw bad_request_for(base.path, "this is an adapter, and not a model to merge one into");
     }
-    std::optional<LoraConfig> config =
-        inside || is_an_adapter(adapter) ? LoraConfig::of(adapter) : std::nullopt;
+    std::optional<LoraConfig> config = is_an_adapter(adapter) ? LoraConfig::of(adapter) : std::nullopt;
     if (!config) {
         throw bad_request_for(
             adapter.path,

@@ -4,6 +4,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope {
 namespace {
@@ -69,7 +70,19 @@ void require_replicas_alike(const Checkpoint& checkpoint, JobContext& job) {
 }
 
 std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, JobContext& job) {
-    const std::vector<std::string> names = with_differing_copies(checkpoint, job);
+    std::vector<std::string> names = with_differing_copies(checkpoint, job);
+    for (const std::vector<std::string>& tied : checkpoint.tied_apart) {
+        const auto named = [&checkpoint](const std::string& name) -> const Variable& {
+            return checkpoint.variables[checkpoint.index_of(name).value()];
+        };
+        try {
+            if (!have_equal_values(named(tied.front()), named(tied.back()), Checksums::Ignore, job)) {
+                names.push_back(fmt::format("{} (tied to {})", tied.front(), tied.back()));
+            }
+        } catch (const Error&) {
+            // Ignored: what cannot be read is reported as damage.
+        }
+    }
     if (names.empty()) {
         return std::nullopt;
     }

@@ -69,7 +69,8 @@ Verification verify(const Checkpoint& checkpoint, JobContext& job) {
     const auto is_stored_twice = [](const Variable& variable) {
         return variable.has_replicas() || variable.is_master || !variable.working_copies.empty();
     };
-    if (checkpoint.tables.empty() && std::ranges::none_of(checkpoint.variables, is_stored_twice)) {
+    if (checkpoint.tables.empty() && checkpoint.tied_apart.empty() &&
+        std::ranges::none_of(checkpoint.variables, is_stored_twice)) {
         return verify_bytes(checkpoint, job);
     }
     job.expect(2);

@@ -126,8 +126,9 @@ void add_state_file_steps(const EditTarget& target, SaveList saves, const std::v
 void add_other_pointer_steps(const EditTarget& target, const SaveList& saves,
                              std::vector<EarlierPointer> earlier, Plan& plan) {
     std::erase_if(earlier, [&plan](const EarlierPointer& each) {
-        return each.resumed != plan.resumed_after ||
-               (!each.is_still_ours && plan.resumed_after == plan.resumed_before);
+        const bool was_made = !each.text && each.is_still_ours;
+        return !was_made && (each.resumed != plan.resumed_after ||
+                             (!each.is_still_ours && plan.resumed_after == plan.resumed_before));
     });
     std::vector<PointerText> pointers;
     pointers.reserve(earlier.size());

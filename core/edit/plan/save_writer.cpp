@@ -32,7 +32,12 @@ decltype(Plan::check) check_of(std::shared_ptr<const Format> format, const Stora
         const Verification result = verify_bytes(written, job);
         if (const auto error = std::ranges::find_if(result.findings, &Finding::is_error);
             error != result.findings.end()) {
-            throw damaged(error->file, "what was written does not check out: " + error->cause)
+            throw damaged(
+                error->file, "what was written does not check out: " + error->cause,
+                written.format.has_fixed_layout
+                    ? "Files that do not change are copied as they are, so the base may be corrupted." +
+                          Hint(Remedy::Verify, "shows that")
+                    : Hint())
                 .in_variable(error->variable);
         }
         for (const Variable& variable : expected) {

@@ -4,10 +4,12 @@
 #include <re2/re2.h>
 
 #include "core/analysis/history/folder_reuse.h"
+#include "core/base/path.h"
 #include "core/edit/resolve/partitioning.h"
 #include "core/edit/resolve/restoring.h"
 #include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/lora_names.h"
+#include "core/model/checkpoint/pairing.h"
 #include "core/model/checkpoint/summary.h"
 #include "core/model/checkpoint/tied_weights.h"
 #include "core/model/source/computed_sources.h"
@@ -294,7 +296,11 @@ private:
                         "it is quantized, and its integers cannot be moved without their scale");
         }
         if (damaged_.contains(*source_index)) {
-            return with(Fit::Damaged, "it is damaged in " + source_->name);
+            const Finding& first = *std::ranges::find(source_->findings, source.name, &Finding::variable);
+            return with(
+                Fit::Damaged,
+                fmt::format("it is damaged in {}{}", source_->name,
+                            source_->shards.size() > 1 ? fmt::format(", in {}", base_name(first.file)) : ""));
         }
         if (is_keyed) {
             return with(Fit::Whole, fmt::format("{} in place of {}", count_of(source.shape[0], "key"),

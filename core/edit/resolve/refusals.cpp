@@ -3,6 +3,7 @@
 
 #include "core/edit/resolve/matching.h"
 #include "core/edit/resolve/partitioning.h"
+#include "core/edit/resolve/restoring.h"
 #include "core/model/checkpoint/pairing.h"
 
 namespace ckptscope {

@@ -11,7 +11,6 @@
 #include "core/codec/text_file.h"
 #include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/model_folder.h"
-#include "core/formats/pytorch/ranks/rank_format.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weights_format.h"
@@ -163,8 +162,8 @@ std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit&
 std::vector<NewFile> companions_of_merge(const Storage& storage, const ResolvedEdit& resolved,
                                          const std::string& folder, Remarks& remarks) {
     const auto is_of_the_job = [](const std::string& name) {
-        return name == deepspeed::kLatestName || name == deepspeed::kConverterName ||
-               is_written_by_ranks(name) || is_index_name(name) || is_optimizer_entry(name) ||
+        return name.starts_with(deepspeed::kLatestName) || name == deepspeed::kConverterName ||
+               is_index_name(name) || is_optimizer_entry(name) ||
                (has_weights_suffix(name) && !is_trainer_state_file(name));
     };
     std::vector<NewFile> files;

@@ -236,10 +236,15 @@ std::optional<std::uint64_t> rank_of_dcp_file(std::string_view name) {
                                   : std::nullopt;
 }
 
-std::optional<std::string> flaw_in_dcp(const Storage& storage, const std::string& folder, JobContext& job) {
+std::optional<std::string> flaw_in_dcp(const Storage& storage, const std::string& folder, JobContext& job,
+                                       DcpMetadata* index) {
     std::map<std::string, std::uint64_t> ends;
     try {
-        ends = ends_of_files(DcpMetadata::read(storage.file(join_path(folder, kDcpMetadataName)), job));
+        DcpMetadata metadata = DcpMetadata::read(storage.file(join_path(folder, kDcpMetadataName)), job);
+        ends = ends_of_files(metadata);
+        if (index != nullptr) {
+            *index = std::move(metadata);
+        }
     } catch (const Error& error) {
         if (!Finding::of(error).is_error()) {
             throw;

@@ -46,8 +46,10 @@ public:
 /// Whether the folder has the files of a Distributed Checkpoint, complete or not.
 bool is_dcp_folder(const Storage& storage, const std::string& folder);
 
-/// Why `dcp.load` would fail on the folder, as a phrase for a message. It reads only the index.
-std::optional<std::string> flaw_in_dcp(const Storage& storage, const std::string& folder, JobContext& job);
+/// Why `dcp.load` would fail on the folder, as a phrase for a message. It reads only the index, which `index`
+/// gets if it is not null.
+std::optional<std::string> flaw_in_dcp(const Storage& storage, const std::string& folder, JobContext& job,
+                                       DcpMetadata* index = nullptr);
 
 /// The rank that wrote a data file: 3 for `__3_0.distcp`.
 std::optional<std::uint64_t> rank_of_dcp_file(std::string_view name);

@@ -15,7 +15,6 @@
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/parameter_order.h"
-#include "core/formats/pytorch/ranks/rank_format.h"
 #include "core/formats/pytorch/roles.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weights_format.h"
@@ -276,8 +275,11 @@ Checkpoint with_siblings(const Storage& storage, Checkpoint main, JobContext& jo
 }
 
 bool is_written_by_a_trainer(std::string_view name) {
+    static const RE2 of_deepspeed(
+        R"(global_step\d+/.*|(?:[^/]+/)?(?:[\w-]*(?:model|optim)_states\.pt|zero/.*\.pt)|latest_universal)",
+        RE2::Latin1);
     static const RE2 shard(R"((?:pytorch_)?model-\d+-of-\d+\.(?:safetensors|bin))", RE2::Latin1);
-    return role_by_name(name) || is_written_by_ranks(name) ||
+    return role_by_name(name) || RE2::FullMatch(name, of_deepspeed) ||
            (name == base_name(name) && (belongs_to_a_model(name) || is_usual_weights_name(name) ||
                                         is_of_a_dcp(name) || RE2::FullMatch(name, shard)));
 }

@@ -177,6 +177,8 @@ struct RankPosition {
     std::optional<std::uint64_t> pipeline;
     /// What the file is for, where a rank has several: "optimizer states".
     std::string_view contents;
+    /// It has the whole model again, and no variable is read from it.
+    bool is_gathered = false;
 
     bool operator==(const RankPosition&) const = default;
     /// Example: "data rank 3, pipeline stage 1". Empty if it has no number.

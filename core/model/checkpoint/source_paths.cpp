@@ -9,7 +9,12 @@ namespace ckptscope {
 std::vector<std::string> source_paths(const Checkpoint& checkpoint) {
     // If the path is a prefix, the index file is not among the shards, since it holds no values.
     std::vector<std::string> paths = {checkpoint.path, checkpoint.path + ".index"};
-    std::ranges::transform(checkpoint.shards, std::back_inserter(paths), &File::path);
+    for (const FilePtr& shard : checkpoint.shards) {
+        if (const auto rank = checkpoint.ranks.find(shard->path());
+            rank == checkpoint.ranks.end() || !rank->second.is_gathered) {
+            paths.push_back(shard->path());
+        }
+    }
     return paths;
 }
 

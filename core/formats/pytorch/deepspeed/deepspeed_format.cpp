@@ -12,6 +12,7 @@
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/model/checkpoint/lora_names.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch::deepspeed {
 
@@ -147,6 +148,8 @@ Checkpoint DeepSpeedFormat::open(const Storage& storage, const std::string& path
     if (tag.folder != path) {
         origin.inner_tag = base_name(tag.folder);
         origin.has_trainer_state = add_trainer_state(storage, checkpoint);
+        origin.is_named_by_step = origin.has_trainer_state || counter == "global_step" ||
+                                  NumberedName(checkpoint.name).count() == tag.step;
         checkpoint.documents = configs_in(storage, path);
         add_trainer_files(save);
     } else if (const std::string run = parent_path(path); storage.is_file(join_path(run, kLatestName))) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <ranges>
 
 #include "core/base/natural_order.h"
@@ -9,7 +10,6 @@
 #include "core/formats/pytorch/ranks/flat_source.h"
 #include "core/formats/pytorch/ranks/gathered_weights.h"
 #include "core/formats/view_source.h"
-#include "core/model/source/computed_sources.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::pytorch::deepspeed {
@@ -22,10 +22,12 @@ struct ModelStates {
     /// Without the empty placeholders of stage 3.
     std::vector<Variable> module;
     std::map<std::string, Variable> fragments;
+    std::string step;
 };
 
 ModelStates model_states_in(RankFile& file, bool cuts_parameters) {
-    ModelStates states{.module = file.tensors_in(file.at({"module"}))};
+    ModelStates states{.module = file.tensors_in(file.at({"module"})),
+                       .step = file.step_phrase(file.at({"global_steps"}))};
     if (cuts_parameters) {
         std::erase_if(states.module, [](const Variable& tensor) { return tensor.shape == Shape{0}; });
         for (Variable& fragment : file.tensors_in(file.at({"frozen_param_fragments"}))) {
@@ -64,9 +66,17 @@ public:
                                           .contents = "model states"}});
             origin.counting_files.insert(files.back().path);
         }
-        const auto ranks = save_->read(files, [this](std::size_t /*rank*/, RankFile& file) {
+        auto ranks = save_->read(files, [this](std::size_t /*rank*/, RankFile& file) {
             return model_states_in(file, tag_->cuts_parameters);
         });
+        save_->keep_majority(ranks, &ModelStates::step);
+        if (RankSave::Read<ModelStates>& first = ranks[0]; first.contents && tag_->is_pipeline) {
+            step_ = step_.value_or(first.contents->step);
+            if (first.contents->step != step_) {
+                save_->reject(
+                    first, fmt::format("it {}, and the first stage's file {}", first.contents->step, *step_));
+            }
+        }
         for (const Parameter& frozen :
              tag_->cuts_parameters ? tag_->stages[stage].frozen : std::vector<Parameter>()) {
             add_frozen(frozen, ranks);
@@ -195,7 +205,7 @@ private:
             });
             if (fitting.size() > 1 || alike > 1) {
                 std::erase_if(fitting,
-                              [&](std::size_t index) { return !rounds_to(variables[index], tensor); });
+                              [&](std::size_t index) { return !is_close(variables[index], tensor); });
             }
             if (fitting.empty() || !add_working_copy(variables[fitting[0]], tensor)) {
                 variables.push_back(tensor);
@@ -210,19 +220,26 @@ private:
         }
     }
 
-    bool rounds_to(const Variable& master, const Variable& copy) const {
-        if (copy.count() == 0) {
+    /// A copy that is stale or NaN still counts, while a frozen layer of the same shape is unrelated.
+    bool is_close(const Variable& master, const Variable& copy) const {
+        constexpr std::uint64_t kSampled = 256;
+        if (copy.count() == 0 || !is_numeric(copy.dtype)) {
             return true;
         }
         ReadContext context(save_->job(), Checksums::Ignore);
-        constexpr std::uint64_t kSampled = 256;
         const Box box = next_box(Box::whole(copy.shape), 0, std::min(copy.count(), kSampled));
         try {
-            const Values rounded = read_box(converted(master, copy.dtype), box, context);
+            const Values exact = read_box(master, box, context);
             const Values stored = read_box(copy, box, context);
-            return std::ranges::all_of(
-                std::views::iota(std::size_t{0}, stored.size()),
-                [&](std::size_t index) { return rounded.text(index) == stored.text(index); });
+            double distance = 0;
+            double size = 0;
+            for (std::size_t index = 0; index < stored.size(); ++index) {
+                if (const double value = stored.number(index); std::isfinite(value)) {
+                    distance += std::abs(value - exact.number(index));
+                    size += std::abs(value);
+                }
+            }
+            return distance <= size / 2;
         } catch (const Error&) {
             return true;  // The master is lost, and that is reported.
         }
@@ -233,6 +250,7 @@ private:
     std::set<std::string> trained_;
     std::map<std::string, std::string> aliases_;
     std::vector<Variable> copies_;
+    std::optional<std::string> step_;
     /// The layers' tensors that are no trained parameter by their names.
     std::vector<Variable> unclaimed_;
 };

@@ -60,6 +60,7 @@ private:
 struct GroupState {
     Variable master;
     std::map<std::string, Variable> slots;
+    std::string step;
 };
 
 using RankStates = std::vector<RankSave::Read<std::vector<GroupState>>>;
@@ -76,7 +77,12 @@ Variable master_in(RankFile& file, Id id, const GroupCut& cut, std::uint64_t ran
     throw damaged(file.path(), cause, "The file may be from another job.");
 }
 
-std::vector<GroupState> states_in(RankFile& file, const std::vector<GroupCut>& cuts, std::uint64_t rank) {
+std::vector<GroupState> states_in(RankFile& file, const std::vector<GroupCut>& cuts, std::uint64_t rank,
+                                  std::uint64_t ranks) {
+    if (const std::optional<std::uint64_t> count = partition_count_in(file); count && count != ranks) {
+        throw damaged(file.path(), fmt::format("it is from a job with {}, and this save has {}",
+                                               count_of(*count, "rank"), grouped(ranks)));
+    }
     const Id root = file.at({"optimizer_state_dict"});
     const bool is_stage_3 = file.at(root, {"fp32_flat_groups"}) != kAbsent;
     const std::span<const Id> masters =
@@ -98,7 +104,9 @@ std::vector<GroupState> states_in(RankFile& file, const std::vector<GroupCut>& c
         const auto state = states.find(std::to_string(groups.size()));
         GroupState& group =
             groups.emplace_back(GroupState{.master = master_in(file, masters[groups.size()], cut, rank)});
-        for (Variable& slot : file.tensors_in(state != states.end() ? state->second : kAbsent)) {
+        const Id own = state != states.end() ? state->second : kAbsent;
+        group.step = file.step_phrase(file.at(own, {"step"}));
+        for (Variable& slot : file.tensors_in(own)) {
             if (const std::string label = slot.name; label != "step" && !slot.shape.empty()) {
                 group.slots.emplace(label, std::move(slot));
             }
@@ -128,8 +136,10 @@ public:
             save_->add_companions(files);
             return;
         }
-        ranks_ = save_->read(
-            files, [&cuts](std::size_t rank, RankFile& file) { return states_in(file, cuts, rank); });
+        ranks_ = save_->read(files, [&](std::size_t rank, RankFile& file) {
+            return states_in(file, cuts, rank, tag_->ranks);
+        });
+        save_->keep_majority(ranks_, [](const std::vector<GroupState>& states) { return states[0].step; });
         for (std::size_t group = 0; group < groups.size(); ++group, ++groups_before_) {
             add_flat(groups[group], cuts[group], group, {});
             add_slots(groups[group], cuts[group], group);

@@ -110,12 +110,17 @@ void take_lead(Tag& tag, const FilePtr& file, const RankFile& states) {
     tag.prefix = states.is_true(states.at({"ds_config", "bf16", "enabled"})) ? "bf16_" : "";
 }
 
-/// With MiCS, only a part of the data-parallel ranks share the optimizer among them.
-void take_partition_count(Tag& tag, const RankFile& states) {
-    const Id id = states.at({"optimizer_state_dict", "partition_count"});
-    const std::optional<std::uint64_t> count =
-        states.count(states.items(id).empty() ? id : states.items(id)[0]);
-    tag.ranks = count > 0U && count <= limits::kShards / tag.stages.size() ? *count : tag.ranks;
+/// With MiCS or sequence parallelism, the optimizer is shared among another number of ranks than the data. A
+/// stray file of another job gives another number too, but then the other files do not fit it.
+void take_partition_count(Tag& tag, const RankFile& states, const std::string& last_file) {
+    static const RE2 numbered(R"(pp_rank_(\d+))", RE2::Latin1);
+    std::uint64_t last = UINT64_MAX;
+    RE2::PartialMatch(last_file, numbered, &last);
+    const std::uint64_t count = partition_count_in(states).value_or(0);
+    if (last < count && count <= limits::kShards / tag.stages.size() &&
+        (tag.ranks % count == 0 || last >= tag.ranks)) {
+        tag.ranks = count;
+    }
 }
 
 }  // namespace
@@ -138,9 +143,10 @@ Tag Tag::read(const Storage& storage, const std::string& folder, JobContext& job
     }
     if (!listing.optimizer_states.empty()) {
         tag.prefix = listing.optimizer_states[0].starts_with("bf16_") ? "bf16_" : "";
-        take_first_sound(
-            storage, folder, listing.optimizer_states, job,
-            [&tag](const FilePtr& /*file*/, const RankFile& states) { take_partition_count(tag, states); });
+        take_first_sound(storage, folder, listing.optimizer_states, job,
+                         [&](const FilePtr& /*file*/, const RankFile& states) {
+                             take_partition_count(tag, states, listing.optimizer_states.back());
+                         });
     }
     for (std::uint64_t stage = 0; stage < tag.stages.size(); ++stage) {
         std::vector<std::string> names;
@@ -187,6 +193,11 @@ std::map<std::string, std::uint64_t> Tag::layer_files() const {
 std::string Tag::universal_file(std::string_view parameter, std::string_view state) {
     // A name from a file must not lead out of the folder.
     return fmt::format("zero/{}/{}.pt", is_plain_name(parameter) ? parameter : "(invalid name)", state);
+}
+
+std::optional<std::uint64_t> partition_count_in(const RankFile& optimizer_states) {
+    const Id id = optimizer_states.at({"optimizer_state_dict", "partition_count"});
+    return optimizer_states.count(optimizer_states.items(id).empty() ? id : optimizer_states.items(id)[0]);
 }
 
 std::optional<std::uint64_t> layer_of_file(std::string_view name) {

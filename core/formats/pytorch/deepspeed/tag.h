@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/base/job_context.h"
+#include "core/formats/pytorch/ranks/rank_file.h"
 #include "core/io/storage.h"
 #include "core/model/tensor/box.h"
 
@@ -63,6 +64,9 @@ struct Tag {
 
 inline constexpr std::array<std::string_view, 3> kUniversalStates = {"fp32", "exp_avg", "exp_avg_sq"};
 inline constexpr std::string_view kUniversalOptimizer = "zero/optimizer_state.pt";
+
+/// The number of ranks that share the optimizer, as one of their files has it.
+std::optional<std::uint64_t> partition_count_in(const RankFile& optimizer_states);
 
 /// The number of the layer that a pipeline's file of this name holds.
 std::optional<std::uint64_t> layer_of_file(std::string_view name);

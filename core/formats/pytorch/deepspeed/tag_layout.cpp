@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/formats/endings.h"
 #include "core/formats/pytorch/deepspeed/deepspeed_format.h"
 #include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/deepspeed/tag.h"
@@ -109,6 +110,7 @@ protected:
         read_names(run);
         for (Save& save : run.saves) {
             save.step = save.stored_step ? save.stored_step : NumberedName(save.name).count();
+            save.pattern = without_ending(save.pattern, "_universal");
         }
         run.unit = "step";
     }

@@ -103,6 +103,7 @@ std::optional<LocalTensor> LocalTensor::at(RankFile& file, Id id) {
     return LocalTensor{.local = *std::move(local),
                        .whole = *whole,
                        .box = box,
+                       .place_in_mesh = Box::whole(sharding.mesh).position_of(coordinates),
                        .sharding = std::make_shared<const Sharding>(std::move(sharding))};
 }
 

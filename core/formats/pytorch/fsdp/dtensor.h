@@ -19,6 +19,8 @@ struct LocalTensor {
     Variable local;
     Shape whole;
     Box box;
+    /// The row-major position of its rank.
+    std::uint64_t place_in_mesh = 0;
     /// Null for a plain tensor.
     std::shared_ptr<const Sharding> sharding;
 

@@ -77,11 +77,13 @@ Tensors tensors_under(RankFile& file, Id dict, const std::string& scope) {
 struct OptimizerState {
     Tensors tensors;
     std::vector<std::vector<std::string>> groups;
+    std::string step;
 
     static OptimizerState in(std::size_t /*rank*/, RankFile& file) {
         OptimizerState state;
         for (const auto& [key, id] : file.entries(file.at({"state"}))) {
             std::ranges::move(tensors_under(file, id, key + "."), std::back_inserter(state.tensors));
+            state.step = key == "0" ? file.step_phrase(file.at(id, {"step"})) : state.step;
         }
         for (const Id group : file.items(file.at({"param_groups"}))) {
             std::ranges::transform(file.items(file.at(group, {"params"})),
@@ -91,6 +93,29 @@ struct OptimizerState {
         return state;
     }
 };
+
+/// Rejects the files of another model, and copies of another rank's.
+void reject_strays(std::vector<RankSave::Read<Tensors>>& ranks, RankSave& save) {
+    save.keep_majority(ranks, [](const Tensors& tensors) {
+        return fmt::format("has {}{}", count_of(tensors.size(), "tensor"),
+                           tensors.empty() ? "" : " up to " + tensors.back().first);
+    });
+    std::vector<std::optional<std::uint64_t>> places(ranks.size());
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+        for (const auto& [name, tensor] :
+             ranks[rank].contents ? std::span(*ranks[rank].contents) : std::span<Tensors::value_type>()) {
+            if (tensor.sharding && element_count(tensor.sharding->mesh) == ranks.size()) {
+                places[rank] = tensor.place_in_mesh;
+            }
+        }
+    }
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+        if (const std::uint64_t place = places[rank].value_or(rank);
+            place != rank && places[place] == place) {
+            save.reject(ranks[rank], fmt::format("it has the pieces of rank {}", place));
+        }
+    }
+}
 
 class DTensorJoiner {
 public:
@@ -238,6 +263,10 @@ bool has_rank_files(const Storage& storage, const std::string& folder) {
     return !World(storage, folder).sizes.empty();
 }
 
+bool has_optimizer_files(const Storage& storage, const std::string& folder) {
+    return World(storage, folder).kinds.contains("optim");
+}
+
 std::optional<std::string> flaw_in_ranks(const Storage& storage, const std::string& folder) {
     const World world(storage, folder);
     std::optional<std::string> flaw;
@@ -254,10 +283,14 @@ void read_rank_files(const std::string& folder, RankSave& save) {
     const std::vector<RankSave::Wanted> others =
         world.files_of("extra_state", "schedule and random state", folder);
     DTensorJoiner joiner(save);
-    joiner.add_model(save.read(models, [](std::size_t /*rank*/, RankFile& file) {
+    auto weights = save.read(models, [](std::size_t /*rank*/, RankFile& file) {
         return tensors_under(file, file.pickle().root, "");
-    }));
-    joiner.add_optimizer(save.read(optimizers, &OptimizerState::in));
+    });
+    reject_strays(weights, save);
+    joiner.add_model(weights);
+    auto states = save.read(optimizers, &OptimizerState::in);
+    save.keep_majority(states, &OptimizerState::step);
+    joiner.add_optimizer(states);
     std::move(joiner).finish();
     save.add_companions(others);
     Checkpoint& checkpoint = save.checkpoint();

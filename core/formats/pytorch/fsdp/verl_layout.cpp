@@ -61,6 +61,7 @@ protected:
             save.mark_incomplete("it has no actor, which verl removes from old saves");
             return;
         }
+        save.is_weights_only = !has_optimizer_files(storage, *actor);
         for (const std::string& folder : {*actor, join_path(save.path, kCriticName)}) {
             if (std::optional<std::string> flaw =
                     storage.is_folder(folder) ? flaw_in_ranks(storage, folder) : std::nullopt) {

@@ -70,10 +70,8 @@ protected:
             throw unsupported(save.path,
                               "its backend is not torch_dist, which is the only one that ckptscope reads");
         }
-        if (std::optional<std::string> flaw = has_ranks ? flaw_in_rank_folders(storage, save.path, job)
-                                                        : flaw_in_torch_dist(storage, save.path, job)) {
-            save.mark_incomplete(*std::move(flaw));
-        }
+        has_ranks ? examine_rank_folders(storage, save, job) : examine_torch_dist(storage, save, job);
+        save.is_weights_only = save.is_weights_only && save.name != kReleaseName;
     }
 
     std::optional<std::string> save_named_by(std::string_view text) const override {

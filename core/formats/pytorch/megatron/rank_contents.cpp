@@ -4,7 +4,9 @@
 
 #include <set>
 
+#include "core/base/text.h"
 #include "core/formats/endings.h"
+#include "core/formats/pytorch/megatron/arguments.h"
 
 namespace ckptscope::pytorch::megatron {
 
@@ -129,6 +131,10 @@ RankContents RankContents::in(RankFile& file) {
     if (contents.chunks == 0) {
         throw damaged(file.path(), "it has no model");
     }
+    const Arguments arguments = Arguments::in(file, file.pickle().root).value_or(Arguments());
+    contents.origin = fmt::format(
+        "is from iteration {} of a job with {} and {}", file.count(file.at({"iteration"})).value_or(0),
+        count_of(arguments.tensor_ranks, "tensor rank"), count_of(arguments.stages, "stage"));
     if (std::vector<Variable> state = stored_state_in(file);
         !state.empty() && !SlotMatcher(file, contents.weights).match()) {
         std::ranges::for_each(contents.weights, [](Weight& weight) { weight.slots.clear(); });

@@ -19,6 +19,8 @@ struct RankContents {
     /// In the model's order.
     std::vector<Weight> weights;
     std::size_t chunks = 0;
+    /// Its iteration and its numbers of ranks, as a phrase. All files of a save have the same.
+    std::string origin;
     /// The optimizer's tensors under their stored names, if they cannot be matched to the weights.
     std::vector<Variable> unmatched;
 

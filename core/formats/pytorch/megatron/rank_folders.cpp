@@ -6,6 +6,7 @@
 #include "core/base/path.h"
 #include "core/formats/endings.h"
 #include "core/formats/pytorch/megatron/arguments.h"
+#include "core/formats/pytorch/megatron/layer_numbers.h"
 #include "core/formats/pytorch/megatron/rank_contents.h"
 #include "core/formats/pytorch/ranks/flat_source.h"
 
@@ -25,7 +26,7 @@ bool is_a_rank_folder(const Entry& entry) {
 struct Job {
     FilePtr lead;
     Arguments arguments;
-    bool has_distributed_optimizer = false;
+    bool has_optimizer = false;
     /// Before version 2, the rows of query, key and value were in another order.
     bool has_old_attention = false;
 
@@ -57,11 +58,11 @@ struct Job {
         const Id optimizer = state.at({"optimizer"});
         return {.lead = file,
                 .arguments = *arguments,
-                .has_distributed_optimizer =
-                    arguments->has_distributed_optimizer &&
-                    (!state.entries(optimizer).empty() || !state.items(optimizer).empty()),
+                .has_optimizer = !state.entries(optimizer).empty() || !state.items(optimizer).empty(),
                 .has_old_attention = version != nullptr && *version < 2};
     }
+
+    bool has_distributed_optimizer() const { return has_optimizer && arguments.has_distributed_optimizer; }
 
     /// Stage after stage.
     std::vector<RankSave::Wanted> files_named(std::string_view name, const std::string& folder) const {
@@ -112,28 +113,15 @@ Cut cut_of(const Variable& weight, const Arguments& arguments) {
     return RE2::PartialMatch(weight.name, whole) ? Cut::Replicas : Cut::Unknown;
 }
 
-/// A name with a layer's number in it.
-struct LayerName {
-    std::string before;
-    std::uint64_t layer = 0;
-    std::string after;
-
-    static std::optional<LayerName> parse(const std::string& name) {
-        static const RE2 numbered(R"((.*?\blayers\.)(\d{1,6})(\..*))", RE2::Latin1);
-        LayerName parts;
-        return RE2::FullMatch(name, numbered, &parts.before, &parts.layer, &parts.after)
-                   ? std::optional(parts)
-                   : std::nullopt;
-    }
-};
-
 class FolderJoiner {
 public:
     FolderJoiner(const Job& job, RankSave& save, std::vector<RankSave::Read<RankContents>> ranks)
-        : job_(&job), save_(&save), ranks_(std::move(ranks)) {}
+        : job_(&job),
+          save_(&save),
+          ranks_(std::move(ranks)),
+          layers_(first_of_each_stage(), job.arguments.layers) {}
 
     void join() && {
-        number_layers();
         for (std::uint64_t stage = 0; stage < job_->arguments.stages; ++stage) {
             const RankContents* first = first_of(stage);
             for (std::uint64_t rank = 0; first != nullptr && rank < width(); ++rank) {
@@ -154,45 +142,12 @@ private:
         return found != own.end() ? &*found->contents : nullptr;
     }
 
-    /// Each chunk counts its layers from 0. The chunks follow each other stage by stage, and then again.
-    void number_layers() {
-        const std::uint64_t stages = job_->arguments.stages;
-        std::map<std::string, std::map<std::uint64_t, std::uint64_t>> counts;
-        std::uint64_t chunks = 1;
-        for (std::uint64_t stage = 0; stage < stages; ++stage) {
-            const RankContents* contents = first_of(stage);
-            for (const RankContents::Weight& weight : contents != nullptr
-                                                          ? std::span(contents->weights)
-                                                          : std::span<const RankContents::Weight>()) {
-                chunks = std::max<std::uint64_t>(chunks, contents->chunks);
-                if (const std::optional<LayerName> name = LayerName::parse(weight.tensor.name)) {
-                    std::uint64_t& count = counts[name->before][(weight.chunk * stages) + stage];
-                    count = std::max(count, name->layer + 1);
-                }
-            }
+    std::vector<const RankContents*> first_of_each_stage() const {
+        std::vector<const RankContents*> stages(job_->arguments.stages);
+        for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+            stages[stage] = first_of(stage);
         }
-        for (const auto& [scope, by_place] : counts) {
-            std::uint64_t first = 0;
-            std::uint64_t place = 0;
-            for (const auto& [own_place, count] : by_place) {
-                for (; place < own_place; ++place) {  // A lost stage is taken to have its even share.
-                    first += first_of(place % stages) == nullptr && !scope.starts_with("mtp.")
-                                 ? job_->arguments.layers / (stages * chunks)
-                                 : 0;
-                }
-                first_layers_[{scope, own_place}] = std::exchange(first, first + count);
-            }
-        }
-    }
-
-    std::string global_name(const RankContents::Weight& weight, std::uint64_t stage) const {
-        const std::optional<LayerName> name = LayerName::parse(weight.tensor.name);
-        const auto first =
-            name ? first_layers_.find({name->before, (weight.chunk * job_->arguments.stages) + stage})
-                 : first_layers_.end();
-        return first != first_layers_.end()
-                   ? fmt::format("{}{}{}", name->before, first->second + name->layer, name->after)
-                   : weight.tensor.name;
+        return stages;
     }
 
     /// A lost rank's pieces are placed like those of `first`.
@@ -202,7 +157,10 @@ private:
             return is_lost ? lost_tensor(lost, tensor, tensor.shape) : tensor;
         };
         for (const RankContents::Weight& weight : (contents ? *contents : first).weights) {
-            const std::string name = global_name(weight, stage);
+            const std::string name = layers_.global_name(weight, stage).value_or("");
+            if (name.empty()) {
+                continue;
+            }
             const Cut cut = cut_of(weight.tensor, job_->arguments);
             RankJoin& join = add_share(name, local(weight.tensor), cut, rank);
             std::vector<RankJoin*>* guessed = cut == Cut::Unknown ? &guesses_[name] : nullptr;
@@ -287,8 +245,7 @@ private:
     const Job* job_;
     RankSave* save_;
     std::vector<RankSave::Read<RankContents>> ranks_;
-    /// By the layers' scope and the chunk's place in the model.
-    std::map<std::pair<std::string, std::uint64_t>, std::uint64_t> first_layers_;
+    LayerNumbers layers_;
     /// By the weight's name: its join, and those of its slots.
     std::map<std::string, std::vector<RankJoin*>> guesses_;
 };
@@ -303,31 +260,35 @@ bool has_rank_folders(const Storage& storage, const std::string& folder) {
     });
 }
 
-std::optional<std::string> flaw_in_rank_folders(const Storage& storage, const std::string& folder,
-                                                JobContext& job) {
+void examine_rank_folders(const Storage& storage, Save& save, JobContext& job) {
+    const std::string& folder = save.path;
     const Job saved = Job::of(storage, folder, job);
     std::vector<std::string> names;
     for (const std::string_view name : {kRankFileName, kDistributedOptimizerName}) {
-        for (const RankSave::Wanted& file : name == kRankFileName || saved.has_distributed_optimizer
+        for (const RankSave::Wanted& file : name == kRankFileName || saved.has_distributed_optimizer()
                                                 ? saved.files_named(name, folder)
                                                 : std::vector<RankSave::Wanted>()) {
             names.push_back(file.path.substr(join_path(folder, {}).size()));
         }
     }
-    return flaw_in_rank_files(storage, folder, names);
+    save.is_weights_only = !saved.has_optimizer;
+    if (std::optional<std::string> flaw = flaw_in_rank_files(storage, folder, names)) {
+        save.mark_incomplete(*std::move(flaw));
+    }
 }
 
 void read_rank_folders(RankSave& save) {
     Checkpoint& checkpoint = save.checkpoint();
     const Job job = Job::of(save.storage(), checkpoint.path, save.job());
     const std::vector<RankSave::Wanted> files = job.files_named(kRankFileName, checkpoint.path);
-    FolderJoiner(job, save, save.read(files, [](std::size_t /*index*/, RankFile& file) {
-        return RankContents::in(file);
-    })).join();
+    auto ranks =
+        save.read(files, [](std::size_t /*index*/, RankFile& file) { return RankContents::in(file); });
+    save.keep_majority(ranks, &RankContents::origin);
+    FolderJoiner(job, save, std::move(ranks)).join();
     const auto origin = std::make_shared<RankOrigin>();
     std::ranges::transform(files, std::inserter(origin->counting_files, origin->counting_files.end()),
                            &RankSave::Wanted::path);
-    if (job.has_distributed_optimizer) {
+    if (job.has_distributed_optimizer()) {
         const std::vector<RankSave::Wanted> flat =
             job.files_named(kDistributedOptimizerName, checkpoint.path);
         save.add_companions(flat);

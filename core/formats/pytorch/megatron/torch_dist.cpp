@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "core/base/limits.h"
+#include "core/codec/json_text.h"
 #include "core/formats/pytorch/megatron/arguments.h"
 #include "core/formats/pytorch/megatron/buckets.h"
 #include "core/formats/pytorch/megatron/rank_contents.h"
@@ -23,7 +24,16 @@ constexpr std::string_view kBackendIsMissing =
 bool names_the_backend(const Storage& storage, const std::string& folder) {
     constexpr std::uint64_t kLongest = 4096;
     const FilePtr file = storage.file(join_path(folder, kBackendName));
-    return file->fault() == nullptr && read_head(file, kLongest).find("\"torch_dist\"") != std::string::npos;
+    return file->fault() == nullptr && member_of(parse_json_object(read_head(file, kLongest), file->path()),
+                                                 "sharded_backend") == "torch_dist";
+}
+
+bool has_entry(const DcpMetadata& metadata, bool (*is_meant)(std::string_view)) {
+    return std::ranges::any_of(metadata.entries, is_meant, &DcpMetadata::Entry::name);
+}
+
+bool is_common(std::string_view key) {
+    return key.starts_with(kCommonItem);
 }
 
 /// The true shapes of the tensors that are stored in flattened ranges.
@@ -170,25 +180,30 @@ bool is_of_the_optimizer(std::string_view key) {
 }
 
 bool is_torch_dist(const Storage& storage, const std::string& folder) {
-    return (names_the_backend(storage, folder) || storage.is_file(join_path(folder, kCommonName))) &&
-           is_dcp_folder(storage, folder);
+    if (names_the_backend(storage, folder) || storage.is_file(join_path(folder, kCommonName))) {
+        return is_dcp_folder(storage, folder);
+    }
+    // Megatron names the backend last.
+    const FilePtr index =
+        base_name(folder).starts_with("iter_") ? storage.file(join_path(folder, kDcpMetadataName)) : nullptr;
+    return index && index->fault() == nullptr &&
+           read_head(index, limits::kMetadataBytes).find(kCommonItem) != std::string::npos;
 }
 
-std::optional<std::string> flaw_in_torch_dist(const Storage& storage, const std::string& folder,
-                                              JobContext& job) {
-    if (std::optional<std::string> flaw = flaw_in_dcp(storage, folder, job)) {
-        return flaw;
+void examine_torch_dist(const Storage& storage, Save& save, JobContext& job) {
+    DcpMetadata metadata;
+    std::optional<std::string> flaw = flaw_in_dcp(storage, save.path, job, &metadata);
+    const bool has_item = has_entry(metadata, is_common);
+    const bool has_backend = names_the_backend(storage, save.path);
+    if (!flaw && !has_backend && (has_item || storage.is_file(join_path(save.path, kCommonName)))) {
+        flaw = kBackendIsMissing;
+    } else if (!flaw && has_backend && !has_item) {
+        flaw = flaw_in_rank_files(storage, save.path, {std::string(kCommonName)});
     }
-    const bool has_common = storage.is_file(join_path(folder, kCommonName));
-    const bool has_item =
-        !has_common &&
-        std::ranges::any_of(
-            DcpMetadata::read(storage.file(join_path(folder, kDcpMetadataName)), job).entries,
-            [](const DcpMetadata::Entry& entry) { return entry.name.starts_with(kCommonItem); });
-    if (!names_the_backend(storage, folder)) {
-        return has_common || has_item ? std::optional(std::string(kBackendIsMissing)) : std::nullopt;
+    save.is_weights_only = !flaw && !has_entry(metadata, is_of_the_optimizer);
+    if (flaw) {
+        save.mark_incomplete(*std::move(flaw));
     }
-    return has_item ? std::nullopt : flaw_in_rank_files(storage, folder, {std::string(kCommonName)});
 }
 
 void read_torch_dist(RankSave& save) {

@@ -2,6 +2,7 @@
 
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/ranks/rank_save.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope::pytorch::megatron {
 
@@ -17,10 +18,9 @@ struct TorchDistOrigin : RankOrigin {
 /// Whether the folder is a Distributed Checkpoint that Megatron has written, or begun.
 bool is_torch_dist(const Storage& storage, const std::string& folder);
 
-/// Why Megatron would fail to load it, as a phrase for a message. Nothing for a complete Distributed
-/// Checkpoint of another kind.
-std::optional<std::string> flaw_in_torch_dist(const Storage& storage, const std::string& folder,
-                                              JobContext& job);
+/// Finds out whether it is complete, and has optimizer state. It may be a Distributed Checkpoint of another
+/// kind.
+void examine_torch_dist(const Storage& storage, Save& save, JobContext& job);
 
 /// Lists each layer by itself, and each slot in its weight's shape.
 void read_torch_dist(RankSave& save);

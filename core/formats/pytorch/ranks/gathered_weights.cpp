@@ -51,7 +51,8 @@ void add_gathered_weights(const Storage& storage, Checkpoint& save, RankOrigin& 
         const Checkpoint gathered = WeightsFormat(*encoding).open(storage, *path, job);
         for (const FilePtr& shard : gathered.shards) {
             save.shards.push_back(shard);
-            save.ranks.emplace(shard->path(), RankPosition{.contents = "gathered weights"});
+            save.ranks.emplace(shard->path(),
+                               RankPosition{.contents = "gathered weights", .is_gathered = true});
         }
         std::ranges::copy(gathered.checksums, std::back_inserter(save.checksums));
         if (const auto error = std::ranges::find_if(gathered.findings, &Finding::is_error);

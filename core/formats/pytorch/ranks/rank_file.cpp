@@ -1,11 +1,14 @@
 #include "core/formats/pytorch/ranks/rank_file.h"
 
+#include <fmt/format.h>
+
 #include <ranges>
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/weights_format.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::pytorch {
 
@@ -23,7 +26,7 @@ Extent all_of_rank_file(const FilePtr& file) {
 RankFile::RankFile(const FilePtr& file, JobContext& job) : RankFile(all_of_rank_file(file), job) {}
 
 RankFile::RankFile(const Extent& zip, JobContext& job)
-    : path_(zip.file->path()), file_(TorchFile::read(zip, job)), tensors_(file_) {
+    : job_(&job), path_(zip.file->path()), file_(TorchFile::read(zip, job)), tensors_(file_) {
     const auto is_whole = [](const Blob& storage) {
         return storage.bytes.file->fault() != nullptr || storage.bytes.is_present();
     };
@@ -89,6 +92,16 @@ bool RankFile::is_true(Id id) const {
 std::optional<Variable> RankFile::tensor(Id id) {
     const std::optional<TensorCall> call = TensorCall::at(pickle(), id, {});
     return call ? std::optional(tensors_.read(*call)) : std::nullopt;
+}
+
+std::string RankFile::step_phrase(Id id) {
+    std::optional<std::string> step = count(id) ? pickle().plain_text(id) : std::nullopt;
+    if (const std::optional<Variable> stored = tensor(id);
+        stored && stored->count() == 1 && is_numeric(stored->dtype)) {
+        ReadContext context(*job_, Checksums::Ignore);
+        step = fmt::format("{:.0f}", read_box(*stored, Box::whole(stored->shape), context).number(0));
+    }
+    return step ? "is from step " + *step : "";
 }
 
 std::vector<Variable> RankFile::tensors_in(Id dict) {

@@ -33,6 +33,9 @@ public:
 
     /// An unnamed variable. Tied tensors have the same source.
     std::optional<Variable> tensor(Id id);
+    /// An optimizer's `step`, which is a number or a tensor, as a phrase: "is from step 4". Empty if it is
+    /// neither.
+    std::string step_phrase(Id id);
     /// The tensors in a dict and in the dicts inside it, in order, named by their keys with dots between.
     std::vector<Variable> tensors_in(Id dict);
 
@@ -40,6 +43,7 @@ private:
     void add_tensors(Id dict, const std::string& scope, std::unordered_set<Id>& seen,
                      std::vector<Variable>& tensors);
 
+    JobContext* job_;
     std::string path_;
     TorchFile file_;
     TensorReader tensors_;

@@ -100,7 +100,7 @@ std::vector<NewFile> copies_of_save(const Storage& storage, const ResolvedEdit& 
         if (resolved.strips_optimizer && rank_origin_of(resolved).optimizer_files.contains(path)) {
             continue;
         }
-        if (shard != shards.end() || !resolved.is_export || is_written_by_a_trainer(base_name(name))) {
+        if (shard != shards.end() || !resolved.is_export || is_written_by_ranks(name)) {
             copies.push_back(
                 NewFile::copy_of(name, shard != shards.end() ? shard->second : storage.file(path)));
         } else {
@@ -117,12 +117,16 @@ std::vector<NewFile> copies_of_save(const Storage& storage, const ResolvedEdit& 
 }  // namespace
 
 bool is_written_by_ranks(std::string_view name) {
-    static const RE2 known(
-        R"(.*_(?:model|optim)_states\.pt|layer_\d+-.*\.pt|(?:model_optim_rng|distrib_optim|common|data|step|fp32|exp_avg(?:_sq)?)\.pt|)"
-        R"(\w+_world_size_\d+_rank_\d+\.pt|(?:fsdp_config|integrity|metadata)\.json|\.metadata|.*\.distcp|)"
-        R"((?:train_state|train_dataloader_dprank\d+)\.pt|run_config\.yaml)",
-        RE2::Latin1);
-    return RE2::FullMatch(base_name(name), known);
+    static const RE2 of_megatron(R"(mp_rank_[\d_]+/\w+\.pt|train_state\.pt|integrity\.json|run_config\.yaml)",
+                                 RE2::Latin1);
+    static const RE2 of_verl(
+        R"(data\.pt|(?:actor/|critic/)?(?:\w+_world_size_\d+_rank_\d+\.pt|fsdp_config\.json))", RE2::Latin1);
+    static const RE2 of_a_model(R"((?:actor/|critic/)?(?:(?:huggingface|lora_adapter|tokenizer)/)?([^/]+))",
+                                RE2::Latin1);
+    std::string own;
+    return is_written_by_a_trainer(name) || RE2::FullMatch(name, of_megatron) ||
+           RE2::FullMatch(name, of_verl) ||
+           (RE2::FullMatch(name, of_a_model, &own) && is_written_by_a_trainer(own));
 }
 
 RankEdit::RankEdit(const ResolvedEdit& resolved, Remarks& remarks, JobContext& job)
@@ -130,8 +134,9 @@ RankEdit::RankEdit(const ResolvedEdit& resolved, Remarks& remarks, JobContext& j
 
 std::uint64_t RankEdit::renumbered(std::uint64_t count) const {
     const std::optional<PlainCounter>& counter = resolved_->base->plain_counter;
-    return resolved_->step && counter ? std::max(count + *resolved_->step, counter->value) - counter->value
-                                      : count;
+    return resolved_->step && counter && rank_origin_of(*resolved_).is_named_by_step
+               ? std::max(count + *resolved_->step, counter->value) - counter->value
+               : count;
 }
 
 /// DeepSpeed's own count may differ from that of a trainer around it.

@@ -6,7 +6,7 @@
 
 namespace ckptscope::pytorch {
 
-/// Whether DeepSpeed, Megatron or verl writes a file of this name into a save.
+/// Whether DeepSpeed, Megatron or verl writes a file at this path within a save's folder.
 bool is_written_by_ranks(std::string_view name);
 
 /// An edit of a save that ranks wrote. Each file keeps its name and its structure.

@@ -66,6 +66,23 @@ std::vector<FilePtr> RankSave::read_each(const std::vector<Wanted>& wanted,
     return files;
 }
 
+std::string RankSave::most_frequent(const std::vector<std::string>& phrases) {
+    std::map<std::string_view, std::size_t> counts;
+    for (const std::string& phrase : phrases) {
+        counts[phrase] += phrase.empty() ? 0U : 1U;
+    }
+    return phrases.empty() ? "" : std::ranges::max(phrases, {}, [&counts](const std::string& phrase) {
+        return counts.at(phrase);
+    });
+}
+
+FilePtr RankSave::replace_shard(const FilePtr& file, std::string cause) {
+    const Problem why{.cause = std::move(cause),
+                      .hint = "A save over an older one was interrupted, or files of two saves were mixed."};
+    return *std::ranges::find(checkpoint_->shards, file) =
+               unavailable_file(with_its_folder(why, file->path()));
+}
+
 void RankSave::add_companions(const std::vector<Wanted>& wanted) {
     read_each(wanted, [](std::size_t /*index*/, RankFile& /*file*/) {});
 }

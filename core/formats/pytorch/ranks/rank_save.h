@@ -22,6 +22,8 @@ struct RankOrigin : Origin {
     /// Some of those belong to no known variable.
     bool has_unknown_gathered = false;
     bool has_trainer_state = false;
+    /// False if the save's name counts something else than its steps, such as saves or epochs.
+    bool is_named_by_step = true;
 
     bool holds_an_adapter() const { return base_name(gathered).starts_with("adapter_model"); }
 };
@@ -64,6 +66,26 @@ public:
         }
         return all;
     }
+    /// Treats a file that was read as lost, since it does not belong with the others.
+    template <typename Contents>
+    void reject(Read<Contents>& rank, std::string cause) {
+        rank = {.file = replace_shard(rank.file, std::move(cause))};
+    }
+    /// Rejects the files for which `describe` gives another phrase than for most, such as "is from step 4". A
+    /// save over an older one may have been interrupted. An empty phrase says nothing.
+    template <typename Contents>
+    void keep_majority(std::vector<Read<Contents>>& ranks, const auto& describe) {
+        std::vector<std::string> phrases(ranks.size());
+        std::ranges::transform(ranks, phrases.begin(), [&describe](const Read<Contents>& rank) {
+            return rank.contents ? std::invoke(describe, *rank.contents) : std::string();
+        });
+        const std::string usual = most_frequent(phrases);
+        for (std::size_t index = 0; index < ranks.size(); ++index) {
+            if (!phrases[index].empty() && phrases[index] != usual) {
+                reject(ranks[index], "it " + phrases[index] + ", and another rank's file " + usual);
+            }
+        }
+    }
     /// For files whose tensors are not listed, and are only checked.
     void add_companions(const std::vector<Wanted>& wanted);
 
@@ -85,6 +107,8 @@ public:
     void finish(std::shared_ptr<const Origin> origin);
 
 private:
+    static std::string most_frequent(const std::vector<std::string>& phrases);
+    FilePtr replace_shard(const FilePtr& file, std::string cause);
     /// A new one takes its dtype and role from `like`.
     RankJoin& join(const std::string& name, const Variable& like, const Shape& shape);
     std::vector<FilePtr> read_each(const std::vector<Wanted>& wanted,

@@ -144,9 +144,12 @@ TEST_F(DeepSpeed, ALostLayerFileIsDamage) {
                 ZeroJob::contents(layers), {"1.bias", "1.weight", "2.weight", "tied_modules.embed.weight"});
 }
 
-TEST_F(DeepSpeed, ALostFileOfATiedLayerIsDamage) {
+TEST_F(DeepSpeed, ATiedLayerWithoutAnyFileIsDamage) {
     Tree files = ZeroJob{.stage = 1, .is_pipeline = true}.tag(pipeline_model(1));
+    // DeepSpeed writes no file for a use of the layer that has a `forward_fn`.
     files.erase("layer_03-model_states.pt");
+    EXPECT_EQ(findings_in(files), "");
+    files.erase("layer_00-model_states.pt");
     EXPECT_THAT(findings_in(files), AllOf(StartsWith("error"), HasSubstr("layer"), HasSubstr("missing")));
 }
 
