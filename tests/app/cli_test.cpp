@@ -92,8 +92,9 @@ TEST(Shards, GivesEachPiecesPlace) {
     const Scratch folder;
     const json answer = cli({"shards", bundle.write(folder, "m"), "--json"}).parsed();
     EXPECT_EQ(answer["imbalance"], 2);
-    EXPECT_EQ(answer["shards"][0]["pieces"][1],
-              R"({"variable": "b", "start": [0, 0], "shape": [1, 2], "offset": 4, "bytes": 8})"_json);
+    EXPECT_EQ(
+        answer["shards"][0]["pieces"][1],
+        R"({"variable": "b", "start": [0, 0], "shape": [1, 2], "offset": 4, "bytes": 8, "kind": "values"})"_json);
     EXPECT_EQ(answer["shards"][1]["present"], true);
 }
 

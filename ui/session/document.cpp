@@ -1,7 +1,5 @@
 #include "ui/session/document.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
@@ -63,32 +61,13 @@ void rank_scopes(Document& document) {
     }
 }
 
-std::vector<std::string> name_shards(const Checkpoint& checkpoint, const ShardLayout& layout) {
-    std::vector<std::string> names;
-    for (const Shard& shard : layout.shards) {
-        const std::string_view name = std::string_view(shard.name).substr(0, shard.name.find('/'));
-        const std::size_t own = checkpoint.name.size();
-        const bool is_prefixed = name.starts_with(checkpoint.name) && name.size() > own + 1 &&
-                                 (name[own] == '.' || name[own] == '-');
-        names.emplace_back(name.substr(is_prefixed ? own + 1 : 0));
-    }
-    const std::string count = fmt::format("-of-{:05}", names.size());
-    for (std::string& name : names) {
-        if (const std::size_t at = name.rfind(count); at != std::string::npos && at > 0) {
-            name.resize(at);
-        }
-    }
-    return names;
-}
-
 }  // namespace
 
 Document::Document(CheckpointPtr opened)
     : handle(std::move(opened)),
       layout(ShardLayout::of(checkpoint)),
       traits(checkpoint.variables.size()),
-      summary(summarise(checkpoint)),
-      shard_names(name_shards(checkpoint, layout)) {
+      summary(summarise(checkpoint)) {
     for (std::size_t number = 0; const Shard& shard : layout.shards) {
         shard_of.emplace(shard.file.get(), number);
         for (const Placement& placement : shard.placements) {

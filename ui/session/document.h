@@ -49,8 +49,6 @@ struct Document {
     /// Largest first.
     std::vector<std::string> scopes;
     std::vector<std::string> summary;
-    /// For each shard, its file name without the common part: "data-00003".
-    std::vector<std::string> shard_names;
     /// Indexes `layout.shards`.
     std::unordered_map<const File*, std::size_t> shard_of;
     /// Each variable's names in lower case, for searching.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ui/shards/shard_text.h"
+#include "ui/shards/storage_key.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -32,43 +33,43 @@ Extent all_of(const Shard& shard) {
     return {.file = shard.file, .length = shard.bytes};
 }
 
-bool has_lost_bytes(const Shard& shard) {
-    return !shard.is_present() || shard.missing_bytes() > 0;
+/// The room that the label and its note need in one line.
+int label_width_of(const Shard& shard) {
+    return text_width(shard_label(shard), kNameStyle) + text_width(shard_label_note(shard), kLabelStyle) +
+           px(14);
 }
 
 }  // namespace
 
-ShardMap::ShardMap(Session& session) : Plot(session, "Shard map") {
-    connect(&session, &Session::document_changed, this, &ShardMap::take_document);
-    connect(&session, &Session::health_changed, this, &ShardMap::take_health);
-    connect(&session, &Session::selection_changed, this, qOverload<>(&QWidget::update));
+ShardMap::ShardMap(const ShardStates& states) : Plot(states.session(), "Shard map"), states_(&states) {
+    connect(&session(), &Session::document_changed, this, &ShardMap::take_document);
+    connect(&states, &ShardStates::troubles_changed, this, qOverload<>(&QWidget::update));
+    connect(&states, &ShardStates::selection_changed, this, qOverload<>(&QWidget::update));
 }
 
 void ShardMap::take_document() {
     selected_ = {};
     if (empty_note().isEmpty()) {
-        const Shard& largest = *document().layout.largest();
+        const ShardLayout& files = document().layout;
+        const Shard& largest = *files.largest();
         constexpr double kFewestBytes = 16;
         zoom_.set_bounds({.high = std::max(1.0, static_cast<double>(largest.bytes))}, kFewestBytes);
-        const std::string& longest =
-            *std::ranges::max_element(document().shard_names, {}, &std::string::size);
-        label_width_ = std::clamp(text_width(qstr(longest), kNameStyle) + px(8), px(96), px(220));
-        remark_width_ = px(has_lost_bytes(largest) || !excess_text(document(), largest).isEmpty() ? 116 : 0);
+        label_width_ = px(96);
+        bool has_remark = false;
+        for (const ShardGroup& group : files.groups) {
+            const std::span<const Shard> shards = files.shards_in(group);
+            const Shard& longest = *std::ranges::max_element(
+                shards, {}, [](const Shard& shard) { return shard.short_name.size(); });
+            label_width_ = std::max({label_width_, label_width_of(longest), label_width_of(shards.back())});
+            has_remark = has_remark || !excess_text(document(), files.shards[group.largest]).isEmpty();
+        }
+        label_width_ = std::min(label_width_, px(220));
+        has_remark = has_remark || std::ranges::any_of(files.shards, [](const Shard& shard) {
+                         return shard.state() != Shard::State::Whole;
+                     });
+        remark_width_ = px(has_remark ? 116 : 0);
     }
     fit_rows();
-}
-
-void ShardMap::take_health() {
-    corrupt_.clear();
-    for (const PieceId id : session().health().corrupt_pieces) {
-        for (const Extent& extent : document().checkpoint.piece(id).source->extents()) {
-            corrupt_[document().shard_of.at(extent.file.get())].push_back(extent);
-        }
-    }
-    for (auto& [shard, extents] : corrupt_) {
-        std::ranges::sort(extents, {}, &Extent::offset);
-    }
-    update();
 }
 
 void ShardMap::fit_rows() {
@@ -121,13 +122,20 @@ QRect ShardMap::bar_row(std::size_t shard) const {
     return {field().left(), top + ((pitch() - height) / 2), field().width(), height};
 }
 
-QRectF ShardMap::rect_of(const Extent& extent) const {
-    const QRect row = bar_row(document().shard_of.at(extent.file.get()));
+ShardMap::Bar ShardMap::bar(std::size_t shard) const {
+    return {.scale = scale(), .row = bar_row(shard), .widget_width = width()};
+}
+
+QRectF ShardMap::Bar::rect_of(std::uint64_t offset, std::uint64_t length) const {
     // When zoomed in, a piece can exceed QPainter's coordinate range.
-    const auto x = [this](std::uint64_t offset) {
-        return std::round(std::clamp(scale().pixel(static_cast<double>(offset)), -100.0, width() + 100.0));
+    const auto x = [this](std::uint64_t byte) {
+        return std::round(std::clamp(scale.pixel(static_cast<double>(byte)), -100.0, widget_width + 100.0));
     };
-    return {QPointF(x(extent.offset), row.top()), QPointF(x(extent.end()), row.bottom() + 1)};
+    return {QPointF(x(offset), row.top()), QPointF(x(offset + length), row.bottom() + 1)};
+}
+
+QRectF ShardMap::rect_of(const Extent& extent) const {
+    return bar(document().shard_of.at(extent.file.get())).rect_of(extent);
 }
 
 std::optional<ShardMap::Position> ShardMap::position_at(const QPoint& at) const {
@@ -151,12 +159,16 @@ QString ShardMap::describe(const QPoint& at) const {
         return {};
     }
     const Shard& shard = document().layout.shards[position->shard];
-    if (position->placement) {
-        const Placement& placement = shard.placements[*position->placement];
-        return describe_piece(session(), placement.id, placement.extent);
+    const double offset = scale().value(at.x() + 0.5);
+    const auto padding = std::ranges::upper_bound(
+        shard.padding, offset, {}, [](const Extent& each) { return static_cast<double>(each.end()); });
+    if (padding != shard.padding.end() && at.x() >= field().left() &&
+        bar(position->shard).rect_of(*padding).contains(at)) {
+        return describe_padding(shard, *padding);
     }
-    return qformat("%1\n%2, %3", shard.name, presence_text(all_of(shard)),
-                   count_of(shard.placements.size(), "piece"));
+    return position->placement
+               ? describe_placement(*states_, position->shard, shard.placements[*position->placement])
+               : describe_shard(*states_, position->shard);
 }
 
 void ShardMap::click(const QPoint& at) {
@@ -173,7 +185,12 @@ void ShardMap::keyPressEvent(QKeyEvent* event) {
     const std::vector<Shard>& shards = document().layout.shards;
     std::size_t shard = selected_.shard;
     std::size_t placement = selected_.placement.value_or(0);
+    const auto page = static_cast<std::size_t>(std::max(1, field().height() / pitch()));
     switch (event->key()) {
+        case Qt::Key_Home: shard = 0; break;
+        case Qt::Key_End: shard = shards.size() - 1; break;
+        case Qt::Key_PageUp: shard -= std::min(shard, page); break;
+        case Qt::Key_PageDown: shard = std::min(shard + page, shards.size() - 1); break;
         case Qt::Key_Up: shard -= shard > 0 ? 1 : 0; break;
         case Qt::Key_Down: shard = std::min(shard + 1, shards.size() - 1); break;
         case Qt::Key_Left: placement -= placement > 0 ? 1 : 0; break;
@@ -190,15 +207,37 @@ void ShardMap::draw(QPainter& painter) const {
     const auto first = static_cast<std::size_t>(scrolled() / pitch());
     const std::size_t end = std::min(document().layout.shards.size(),
                                      first + static_cast<std::size_t>(field().height() / pitch()) + 2);
+    painter.setClipRect(0, field().top(), width(), field().height());
+    draw_means(painter, first, end);
     for (std::size_t shard = first; shard < end; ++shard) {
         painter.setClipRect(0, field().top(), width(), field().height());
         draw_label(painter, shard);
         draw_remark(painter, shard);
         painter.setClipRect(field());
         draw_bar(painter, shard);
+        painter.setClipRect(field().adjusted(-2, 0, 2, 0));
+        draw_selection(painter, shard);
     }
-    painter.setClipRect(field().adjusted(-2, 0, 2, 0));
-    draw_selection(painter);
+}
+
+void ShardMap::draw_means(QPainter& painter, std::size_t first, std::size_t end) const {
+    const ShardLayout& files = document().layout;
+    const auto top_of = [this](std::size_t shard) {
+        return field().top() - scrolled() + (pitch() * static_cast<int>(shard));
+    };
+    for (std::size_t shard = first; shard < end;) {
+        const ShardGroup& group = files.groups[files.shards[shard].group];
+        if (shard == group.first && shard > 0) {
+            painter.fillRect(px(16), top_of(shard) - 1, width() - px(32), 1, theme().edge);
+        }
+        if (const double x = scale().pixel(group.mean_bytes);
+            group.imbalance && x >= field().left() && x <= field().right() + 1) {
+            painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
+            painter.drawLine(static_cast<int>(x), top_of(shard), static_cast<int>(x),
+                             top_of(std::min(end, group.end())));
+        }
+        shard = group.end();
+    }
 }
 
 void ShardMap::draw_axis(QPainter& painter) const {
@@ -210,14 +249,12 @@ void ShardMap::draw_axis(QPainter& painter) const {
                      px(18));
     };
     QRect taken;
-    if (const double mean = scale().pixel(document().layout.mean_bytes());
-        is_meant_to_balance(document()) && mean >= room.left() && mean <= room.right() + 1) {
-        const QString text =
-            qformat("mean %1", byte_text(static_cast<std::uint64_t>(document().layout.mean_bytes())));
+    const ShardGroup& group = document().layout.groups[document().layout.shards[selected_.shard].group];
+    if (const double mean = scale().pixel(group.mean_bytes);
+        group.imbalance && mean >= room.left() && mean <= room.right() + 1) {
+        const QString text = qformat("mean %1", byte_text(static_cast<std::uint64_t>(group.mean_bytes)));
         taken = label_at(mean, text);
         draw_text(painter, taken, text, {.type = Type::Small, .strong = true}, Qt::AlignHCenter);
-        painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
-        painter.drawLine(static_cast<int>(mean), room.top(), static_cast<int>(mean), bottom);
     }
     constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     const double power = std::max(0.0, std::floor(std::log2(zoom_.view().length() / 4) / 10));
@@ -243,63 +280,80 @@ void ShardMap::draw_label(QPainter& painter, std::size_t shard) const {
         painter.fillRect(QRect(0, row.top(), row.left(), row.height()), theme().selection);
         painter.fillRect(0, row.top(), hasFocus() ? 2 : 0, row.height(), theme().accent);
     }
-    const bool is_damaged = has_lost_bytes(file) || corrupt_.contains(shard);
     const TextStyle style{.type = is_roomy() ? Type::Name : Type::Figure,
-                          .tone = is_damaged ? Tone::Warning : Tone::Plain,
+                          .tone = states_->troubles().contains(shard) ? Tone::Warning : Tone::Plain,
                           .strong = is_roomy()};
-    const std::vector<std::string>& names = document().shard_names;
-    draw_text(
+    const std::vector<Shard>& shards = document().layout.shards;
+    const int taken = draw_text(
         painter, room,
-        fitted_name([&names](int each) { return qstr(names[static_cast<std::size_t>(each)]); },
-                    static_cast<int>(shard), static_cast<int>(names.size()), style.font(), room.width() + 1),
+        fitted_name([&shards](int each) { return shard_label(shards[static_cast<std::size_t>(each)]); },
+                    static_cast<int>(shard), static_cast<int>(shards.size()), style.font(), room.width() + 1),
         style);
+    const QString note = shard_label_note(file);
     if (is_roomy()) {
-        draw_text(painter, room.translated(0, room.height()), presence_text(all_of(file)), kLabelStyle);
+        QStringList parts = {note,
+                             file.bytes > 0 || file.is_present() ? presence_text(all_of(file)) : QString()};
+        parts.removeAll(QString());
+        draw_text(painter, room.translated(0, room.height()), parts.join(" · "), kLabelStyle);
+    } else if (taken + px(8) + std::min(text_width(note, kLabelStyle), px(56)) <= room.width()) {
+        draw_text(painter, room.adjusted(taken + px(8), 1, 0, 0), note, kLabelStyle);
     }
 }
 
 void ShardMap::draw_bar(QPainter& painter, std::size_t shard) const {
     const Shard& file = document().layout.shards[shard];
-    // The gaps between the pieces are headers, indexes and padding.
-    painter.fillRect(rect_of(all_of(file)), theme().line);
+    const Bar place = bar(shard);
+    // The gaps between the pieces are headers, indexes and whatever else is no variable.
+    painter.fillRect(place.rect_of(all_of(file)), theme().line);
     for (std::size_t index = placement_from(file, zoom_.view().low); index < file.placements.size();) {
-        const Placement& placement = file.placements[index];
-        const double left = rect_of(placement.extent).left();
-        if (left > field().right()) {
+        const Extent& extent = file.placements[index].extent;
+        const QRectF rect = at_least(place.rect_of(extent.offset, extent.present()), 1);
+        if (rect.left() > place.row.right()) {
             break;
         }
-        draw_piece(painter, file.placements, index);
+        draw_piece(painter, rect, file.placements, index);
         // Of the pieces that start within one pixel, only the last can be seen.
-        index = std::max(index + 1, placement_from(file, scale().value(left + 1)));
+        index = std::max(index + 1, placement_from(file, place.scale.value(rect.left() + 1)));
+    }
+    for (const Extent& padding : file.padding) {
+        if (const QRectF rect = place.rect_of(padding); rect.intersects(place.row)) {
+            draw_padding(painter, rect);
+        }
     }
     if (file.missing_bytes() > 0) {
-        draw_hatching(painter,
-                      at_least(rect_of(all_of(file).part(file.file->size(), file.missing_bytes())), 3));
+        draw_hatching(painter, at_least(place.rect_of(file.file->size(), file.missing_bytes()), 3));
     }
-    if (const auto corrupt = corrupt_.find(shard); corrupt != corrupt_.end()) {
-        for (double reached = 0; const Extent& extent : corrupt->second) {
-            if (const QRectF rect = at_least(rect_of(extent), 3); rect.right() > reached) {
-                draw_hatching(painter, rect);
-                reached = rect.right();
-            }
+    QRectF patch;
+    for (const Extent& extent : states_->corrupt(shard)) {
+        const QRectF rect = at_least(place.rect_of(extent), 3);
+        if (!patch.isNull() && rect.left() > patch.right()) {
+            draw_hatching(painter, std::exchange(patch, {}));
         }
+        patch |= rect;
+    }
+    if (!patch.isNull()) {
+        draw_hatching(painter, patch);
     }
 }
 
-void ShardMap::draw_piece(QPainter& painter, std::span<const Placement> all, std::size_t index) const {
+void ShardMap::draw_piece(QPainter& painter, const QRectF& rect, std::span<const Placement> all,
+                          std::size_t index) const {
     const Placement& placement = all[index];
     const std::size_t variable = placement.id.variable;
-    const QColor colour = theme().scope(document().traits[variable].scope,
-                                        document().is_slot(variable) || placement.is_replica());
-    const QRectF rect = at_least(rect_of(placement.extent.part(0, placement.extent.present())), 1);
-    painter.fillRect(rect, colour);
+    const QColor colour = draw_placement(
+        painter, rect.adjusted(0, 0, rect.width() >= 4 ? -1 : 0, 0),
+        theme().scope(document().traits[variable].scope, document().is_slot(variable)), placement.kind);
     if (rect.width() >= 4) {
         painter.fillRect(QRectF(rect.right() - 1, rect.top(), 1, rect.height()), theme().surface);
+    }
+    if (rect.width() < px(40)) {
+        return;
     }
     QRect room = (rect.toRect() & field().adjusted(0, -pitch(), 0, pitch())).adjusted(px(6), 0, -px(4), 0);
     if (room.width() < px(30)) {
         return;
     }
+    room.translate(0, placement.kind == Placement::Kind::WorkingCopy ? -px(2) : 0);
     if (is_roomy()) {
         room = {room.left(), room.center().y() - px(14), room.width(), px(15)};
         const QString size = qstr(byte_text(placement.extent.present()));
@@ -327,17 +381,17 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
         std::clamp(static_cast<int>(rect_of(all_of(file)).right()), field().left(), field().right()) +
         px(10));
     QString remark = excess_text(document(), file);
-    QString reason;
-    if (!file.is_present()) {
-        remark = "Missing";
-        reason = qstr(file.file->fault()->cause);
-    } else if (file.missing_bytes() > 0) {
+    const ShardStates::Trouble trouble = states_->trouble(shard);
+    QString reason = states_->reason(shard);
+    if (trouble == ShardStates::Trouble::Truncated) {
         remark = qformat("%1 missing", byte_text(file.missing_bytes()));
-        reason = qformat("the file ends at %1", byte_text(file.file->size()));
-    } else if (corrupt_.contains(shard)) {
-        remark = qstr(count_of(corrupt_.at(shard).size(), "damaged piece"));
+    } else if (trouble == ShardStates::Trouble::Damaged && !states_->corrupt(shard).empty()) {
+        remark = qstr(count_of(states_->corrupt(shard).size(), "damaged piece"));
+        reason.clear();
+    } else if (trouble != ShardStates::Trouble::None) {
+        remark = trouble_text(trouble);
     }
-    const bool is_damaged = has_lost_bytes(file) || corrupt_.contains(shard);
+    const bool is_damaged = trouble != ShardStates::Trouble::None;
     const TextStyle style{.tone = is_damaged ? Tone::Warning : Tone::Plain, .strong = true};
     if (remark.isEmpty() || text_width(remark, style) > room.width()) {
         return;
@@ -356,18 +410,17 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
     }
 }
 
-void ShardMap::draw_selection(QPainter& painter) const {
-    const std::optional<std::size_t> selected = session().selected();
-    if (!selected) {
+void ShardMap::draw_selection(QPainter& painter, std::size_t shard) const {
+    const auto selected = states_->selected().find(shard);
+    if (selected == states_->selected().end()) {
         return;
     }
-    for (const Piece& piece : document().variable(*selected).pieces) {
-        for (const Source* copy : piece.copies()) {
-            for (const Extent& extent : copy->extents()) {
-                if (const QRectF rect = at_least(rect_of(extent), 2); rect.intersects(field())) {
-                    draw_selection_outline(painter, rect);
-                }
-            }
+    const Bar place = bar(shard);
+    for (QRectF last; const Extent& extent : selected->second) {
+        if (const QRectF rect = at_least(place.rect_of(extent), 2);
+            rect != last && rect.intersects(place.row)) {
+            draw_selection_outline(painter, rect);
+            last = rect;
         }
     }
 }

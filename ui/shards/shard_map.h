@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
-
 #include "ui/plots/plot.h"
+#include "ui/shards/shard_states.h"
 
 namespace ckptscope::ui {
 
@@ -17,7 +16,7 @@ public:
         std::optional<std::size_t> placement;
     };
 
-    explicit ShardMap(Session& session);
+    explicit ShardMap(const ShardStates& states);
 
     /// Selects a position and brings it into view, without emitting `chosen`.
     void select(const Position& position);
@@ -38,9 +37,18 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
+    /// Where one file's bytes are drawn.
+    struct Bar {
+        Scale scale;
+        QRect row;
+        int widget_width = 0;
+
+        QRectF rect_of(std::uint64_t offset, std::uint64_t length) const;
+        QRectF rect_of(const Extent& extent) const { return rect_of(extent.offset, extent.length); }
+    };
+
     const Document& document() const { return *session().document(); }
     void take_document();
-    void take_health();
     /// Also brings the selected file into view.
     void fit_rows();
 
@@ -50,21 +58,23 @@ private:
     int pitch() const;
     bool is_roomy() const { return pitch() >= px(42); }
     QRect bar_row(std::size_t shard) const;
+    Bar bar(std::size_t shard) const;
     std::optional<Position> position_at(const QPoint& at) const;
 
     void draw_axis(QPainter& painter) const;
+    void draw_means(QPainter& painter, std::size_t first, std::size_t end) const;
     void draw_label(QPainter& painter, std::size_t shard) const;
     void draw_bar(QPainter& painter, std::size_t shard) const;
-    void draw_piece(QPainter& painter, std::span<const Placement> all, std::size_t index) const;
+    void draw_piece(QPainter& painter, const QRectF& rect, std::span<const Placement> all,
+                    std::size_t index) const;
     void draw_remark(QPainter& painter, std::size_t shard) const;
-    void draw_selection(QPainter& painter) const;
+    void draw_selection(QPainter& painter, std::size_t shard) const;
 
+    const ShardStates* states_;
     Zoom zoom_;
     Position selected_;
     int label_width_ = 0;
     int remark_width_ = 0;
-    /// The ranges that failed verification, by shard and in order.
-    std::map<std::size_t, std::vector<Extent>> corrupt_;
 };
 
 }  // namespace ckptscope::ui

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/session/session.h"
+#include "ui/shards/shard_states.h"
 #include "ui/widgets/cell_model.h"
 #include "ui/widgets/fact_list.h"
 
@@ -9,16 +9,28 @@ namespace ckptscope::ui {
 
 /// "all", "0 – 499" for a band of rows, or else the box as a slice.
 QString part_text(const Box& box, const Shape& shape);
+/// The same for what a placement holds. A run that begins or ends in mid-row is "elements 190 – 332".
+QString part_text(const Document& document, const Placement& placement);
 /// "122.1 MiB", or "80.0 MiB of 122.1 MiB" where some is missing.
 QString presence_text(const Extent& extent);
-/// The piece's state, with its icon: present, verified, missing, truncated or damaged.
-Cell state_cell(const Session& session, PieceId id, const Extent& extent);
-/// The piece's tooltip, in several lines.
-QString describe_piece(const Session& session, PieceId id, const Extent& extent);
+/// "replica", "working copy", or empty for the values.
+QString kind_text(Placement::Kind kind);
+/// The placement's state, with its icon: present, verified, missing, truncated or damaged.
+Cell state_cell(const ShardStates& states, std::size_t shard, const Placement& placement);
+/// "Missing", "Damaged" and so on. Empty for no trouble.
+QString trouble_text(ShardStates::Trouble trouble);
 
-/// False if shard sizes need not be similar, as when each variable has its own file.
-bool is_meant_to_balance(const Document& document);
-/// "2.05 × the mean" for the largest shard if it is much larger. Empty for any other shard.
+/// The rank's role where that identifies the file, as in "stage 1 · data 3". Otherwise its short name.
+QString shard_label(const Shard& shard);
+/// What the label leaves out: what the file holds, and its role if the label is its name. May be empty.
+QString shard_label_note(const Shard& shard);
+
+/// Tooltips, in several lines.
+QString describe_shard(const ShardStates& states, std::size_t shard);
+QString describe_placement(const ShardStates& states, std::size_t shard, const Placement& placement);
+QString describe_padding(const Shard& shard, const Extent& padding);
+
+/// "2.05 × the mean" for the largest shard of a group if it is much larger. Empty for any other shard.
 QString excess_text(const Document& document, const Shard& shard);
 
 /// What the selected variable has lost. If nothing is lost, how it is spread over the files.

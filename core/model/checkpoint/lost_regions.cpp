@@ -28,18 +28,79 @@ Loss absent_part(const Variable& variable, PieceId id) {
     return loss;
 }
 
+/// The lost end of each run. In the `failed` files, that is the whole run.
+std::vector<Loss> lost_runs(const Variable& variable, PieceId id, const std::set<const File*>& failed) {
+    const Piece& piece = variable.pieces[id.piece];
+    std::vector<Loss> losses;
+    for (const ElementRun& run : element_runs(*piece.source, variable.dtype, piece.box.count())) {
+        const bool has_failed = failed.contains(run.extent.file.get());
+        const std::uint64_t kept = has_failed ? 0 : run.extent.present() / width_of(variable.dtype);
+        if (kept == run.count || piece.box.rank() == 0) {
+            continue;
+        }
+        const std::uint64_t kept_bytes = kept * width_of(variable.dtype);
+        ElementRun lost{.extent = run.extent.part(kept_bytes, run.extent.length - kept_bytes),
+                        .first = run.first + kept,
+                        .count = run.count - kept};
+        const Box rows = rows_around(piece.box, lost.first, lost.count);
+        if (losses.empty() || losses.back().box.end(0) < rows.start[0]) {
+            losses.push_back({.id = id, .box = rows});
+        }
+        Loss& loss = losses.back();
+        loss.box.shape[0] = rows.end(0) - loss.box.start[0];
+        loss.is_exact = loss.is_exact && !has_failed;
+        loss.runs.push_back(std::move(lost));
+    }
+    return losses;
+}
+
+std::vector<Loss> losses_in(const Variable& variable, PieceId id, bool is_corrupt) {
+    const Piece& piece = variable.pieces[id.piece];
+    if (is_corrupt) {
+        const std::set<const File*> failed = files_that_failed(*piece.source);
+        std::vector<Loss> losses = failed.empty() ? std::vector<Loss>() : lost_runs(variable, id, failed);
+        if (losses.empty()) {
+            losses.push_back({.id = id, .box = piece.box, .is_exact = piece.source->extents().empty()});
+        }
+        return losses;
+    }
+    if (piece.box.count() == 0 || std::ranges::any_of(piece.copies(), is_stored)) {
+        return {};
+    }
+    std::vector<Loss> losses = lost_runs(variable, id, {});
+    if (losses.empty()) {
+        losses.push_back(absent_part(variable, id));
+    }
+    return losses;
+}
+
 }  // namespace
+
+std::uint64_t Loss::element_count() const {
+    std::uint64_t total = runs.empty() ? box.count() : 0;
+    for (const ElementRun& run : runs) {
+        total += run.count;
+    }
+    return total;
+}
+
+std::set<const File*> files_that_failed(const Source& source) {
+    std::set<const File*> files;
+    for (const Checksum& checksum : source.checksums()) {
+        if (checksum.verdict && !checksum.has_passed()) {
+            files.insert(checksum.extent.file.get());
+        }
+    }
+    return files;
+}
 
 std::vector<Loss> losses_of(const Checkpoint& checkpoint, std::size_t variable,
                             const std::set<PieceId>& corrupt) {
     const Variable& stored = checkpoint.variables.at(variable);
     std::vector<Loss> losses;
     for (PieceId id{.variable = variable}; id.piece < stored.pieces.size(); ++id.piece) {
-        const Piece& piece = stored.pieces[id.piece];
-        if (corrupt.contains(id)) {
-            losses.push_back({.id = id, .box = piece.box, .is_exact = piece.source->extents().empty()});
-        } else if (piece.box.count() > 0 && std::ranges::none_of(piece.copies(), is_stored)) {
-            losses.push_back(absent_part(stored, id));
+        if (!stored.pieces[id.piece].is_padding) {
+            std::ranges::move(losses_in(stored, id, corrupt.contains(id)), std::back_inserter(losses));
         }
     }
     return losses;

@@ -1,9 +1,13 @@
 #include "core/model/checkpoint/shard_layout.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
+#include <unordered_set>
 
-#include "core/base/path.h"
+#include "core/model/checkpoint/element_runs.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/shard_names.h"
 
 namespace ckptscope {
 namespace {
@@ -26,69 +30,192 @@ void add_padding(Shard& shard, const Extent& flat) {
     pad_up_to(flat.end());
 }
 
-std::string name_of_shard(const Checkpoint& checkpoint, const File& file) {
-    const std::string home = join_path(
-        is_within(parent_path(file.path()), checkpoint.path) ? checkpoint.path : parent_path(checkpoint.path),
-        {});
-    return file.path().starts_with(home) ? file.path().substr(home.size()) : std::string(file.name());
+/// Sorts what a checkpoint stores into its files.
+class ShardCollector {
+public:
+    explicit ShardCollector(const Checkpoint& checkpoint) : checkpoint_(&checkpoint) {
+        for (const FilePtr& file : checkpoint.shards) {
+            shard_of_.emplace(file.get(), shards_.size());
+            add_shard(file, shard_name(checkpoint, *file));
+        }
+    }
+
+    void place(PieceId id, const Variable& stored, const Source& source, Placement::Kind kind) {
+        const Piece& piece = stored.pieces.at(id.piece);
+        std::vector<Extent> extents = source.extents();
+        const std::vector<ElementRun> runs = extents.size() > 1
+                                                 ? element_runs(source, stored.dtype, piece.box.count())
+                                                 : std::vector<ElementRun>();
+        for (std::size_t index = 0; index < extents.size(); ++index) {
+            Extent& extent = extents[index];
+            Shard& shard = shard_with(extent.file);
+            shard.bytes = std::max(shard.bytes, extent.length == 0 ? 0 : extent.end());
+            if (piece.is_padding) {
+                shard.padding.push_back(std::move(extent));
+                continue;
+            }
+            shard.replica_bytes += kind == Placement::Kind::Replica ? extent.length : 0;
+            shard.working_copy_bytes += kind == Placement::Kind::WorkingCopy ? extent.length : 0;
+            Placement& placement =
+                shard.placements.emplace_back(Placement{.id = id, .extent = std::move(extent), .kind = kind});
+            if (!runs.empty()) {
+                placement.coverage = Placement::Coverage::Run;
+                placement.first_element = runs[index].first;
+                placement.width = static_cast<std::uint8_t>(width_of(stored.dtype));
+            } else if (extents.size() > 1) {
+                placement.coverage = Placement::Coverage::Some;
+            }
+        }
+    }
+
+    std::vector<Shard> finish() && {
+        for (Shard& shard : shards_) {
+            std::ranges::stable_sort(shard.placements, {}, [](const Placement& placement) {
+                return std::pair(placement.extent.offset, placement.extent.length);
+            });
+            shard.placements.shrink_to_fit();
+        }
+        for (const Extent& flat : checkpoint_->padded) {
+            add_padding(shard_with(flat.file), flat);
+        }
+        for (Shard& shard : shards_) {
+            std::ranges::sort(shard.padding, {}, &Extent::offset);
+            shard.padding.shrink_to_fit();
+            for (const Extent& padding : shard.padding) {
+                shard.padding_bytes += padding.length;
+            }
+        }
+        return std::move(shards_);
+    }
+
+private:
+    void add_shard(const FilePtr& file, std::string name) {
+        const auto rank = checkpoint_->ranks.find(file->path());
+        shards_.push_back({.file = file,
+                           .name = std::move(name),
+                           .bytes = file->size(),
+                           .rank = rank != checkpoint_->ranks.end() ? rank->second : RankPosition()});
+    }
+
+    Shard& shard_with(const FilePtr& file) {
+        if (const auto known = shard_of_.find(file.get()); known != shard_of_.end()) {
+            return shards_[known->second];
+        }
+        const auto [stand_in, is_new] = stand_ins_.try_emplace(file->path(), shards_.size());
+        if (is_new) {
+            add_shard(file, std::string(file->name()) + " (unreadable parts)");
+        }
+        return shards_[stand_in->second];
+    }
+
+    const Checkpoint* checkpoint_;
+    std::vector<Shard> shards_;
+    std::unordered_map<const File*, std::size_t> shard_of_;
+    /// An unreadable part of a file, such as a zip member, has its own placeholder `File`.
+    std::unordered_map<std::string_view, std::size_t> stand_ins_;
+};
+
+/// Sorts the shards, and returns the number of each one's kind. Kinds that hold variables come first.
+std::vector<std::size_t> sort_by_kind_and_rank(std::vector<Shard>& shards, const Checkpoint& checkpoint) {
+    std::unordered_set<std::string_view> main_paths;
+    for (const FilePtr& file : main_part(checkpoint).shards) {
+        main_paths.insert(file->path());
+    }
+    const auto kind_of_file = [&](const Shard& shard) {
+        const bool is_another_part = !checkpoint.parts.empty() && !main_paths.contains(shard.file->path());
+        return std::tuple(shard.rank.contents, shard.rank_number().has_value(), is_another_part);
+    };
+    std::map<std::tuple<std::string_view, bool, bool>, std::size_t> kinds;
+    for (const bool holds_variables : {true, false}) {
+        for (const Shard& shard : shards) {
+            if (shard.placements.empty() != holds_variables) {
+                kinds.try_emplace(kind_of_file(shard), kinds.size());
+            }
+        }
+    }
+    std::ranges::stable_sort(shards, {}, [&](const Shard& shard) {
+        return std::tuple(kinds.at(kind_of_file(shard)), shard.rank.pipeline, shard.rank.tensor,
+                          shard.rank.data);
+    });
+    std::vector<std::size_t> numbers;
+    numbers.reserve(shards.size());
+    for (const Shard& shard : shards) {
+        numbers.push_back(kinds.at(kind_of_file(shard)));
+    }
+    return numbers;
+}
+
+void measure(ShardGroup& group, std::span<const Shard> shards, const Checkpoint& checkpoint) {
+    const auto largest = std::ranges::max_element(shards, {}, &Shard::bytes);
+    group.largest = group.first + static_cast<std::size_t>(largest - shards.begin());
+    double bytes = 0;
+    double files = 0;
+    for (const Shard& shard : shards) {
+        bytes += shard.is_present() ? static_cast<double>(shard.bytes) : 0;
+        files += shard.is_present() ? 1 : 0;
+    }
+    group.mean_bytes = bytes / std::max(files, 1.0);
+    // The files of single layers, and the parts of a save, have sizes of their own.
+    const bool are_peers =
+        shards[0].rank_number() || (shards[0].rank.contents.empty() && checkpoint.parts.empty());
+    if (are_peers && files > 1 && bytes > 0 &&
+        std::ranges::any_of(shards, [](const Shard& shard) { return shard.placements.size() > 1; })) {
+        group.imbalance = static_cast<double>(largest->bytes) / group.mean_bytes;
+    }
+}
+
+void group_shards(ShardLayout& layout, const Checkpoint& checkpoint) {
+    std::vector<Shard>& shards = layout.shards;
+    const std::vector<std::size_t> kinds = sort_by_kind_and_rank(shards, checkpoint);
+    for (std::size_t index = 0; index < shards.size(); ++index) {
+        Shard& shard = shards[index];
+        if (index == 0 || kinds[index] != kinds[index - 1] ||
+            shard.rank.pipeline != shards[index - 1].rank.pipeline) {
+            layout.groups.push_back({.first = index, .kind = kinds[index]});
+        }
+        ++layout.groups.back().count;
+        shard.group = layout.groups.size() - 1;
+        shard.is_named_by_rank = (shard.rank_number() || shard.rank.pipeline) &&
+                                 (index == 0 || shards[index - 1].rank != shard.rank) &&
+                                 (index + 1 == shards.size() || shards[index + 1].rank != shard.rank);
+    }
+    for (ShardGroup& group : layout.groups) {
+        measure(group, layout.shards_in(group), checkpoint);
+    }
 }
 
 }  // namespace
 
-ShardLayout ShardLayout::of(const Checkpoint& checkpoint) {
-    ShardLayout layout;
-    std::unordered_map<const File*, std::size_t> shard_of;
-    for (const FilePtr& file : checkpoint.shards) {
-        shard_of.emplace(file.get(), layout.shards.size());
-        layout.shards.push_back(
-            {.file = file, .name = name_of_shard(checkpoint, *file), .bytes = file->size()});
-        if (const auto rank = checkpoint.ranks.find(file->path()); rank != checkpoint.ranks.end()) {
-            layout.shards.back().rank = rank->second;
-        }
+Box Placement::box(const Checkpoint& checkpoint) const {
+    return kind == Kind::WorkingCopy ? Box::whole(checkpoint.variables.at(id.variable).shape)
+                                     : checkpoint.piece(id).box;
+}
+
+Shard::State Shard::state() const {
+    if (const Problem* fault = file->fault()) {
+        // A cause with a colon is about a part of the file: "the zip is truncated: its directory is missing".
+        const bool is_missing = fault->cause.find(" is missing") != std::string::npos &&
+                                fault->cause.find(':') == std::string::npos;
+        return is_missing ? State::Missing : State::Unreadable;
     }
-    // An unreadable part of a file, such as a zip member, has its own placeholder `File`.
-    std::unordered_map<std::string_view, std::size_t> stand_ins;
-    const auto shard_with = [&](const FilePtr& file) -> Shard& {
-        if (const auto known = shard_of.find(file.get()); known != shard_of.end()) {
-            return layout.shards[known->second];
-        }
-        const auto [stand_in, is_new] = stand_ins.try_emplace(file->path(), layout.shards.size());
-        if (is_new) {
-            layout.shards.push_back(
-                {.file = file, .name = std::string(file->name()) + " (unreadable parts)"});
-        }
-        return layout.shards[stand_in->second];
-    };
-    const auto place = [&](PieceId id, const Source& source, Placement::Kind kind) {
-        for (const Extent& extent : source.extents()) {
-            Shard& shard = shard_with(extent.file);
-            shard.bytes = std::max(shard.bytes, extent.length == 0 ? 0 : extent.end());
-            checkpoint.piece(id).is_padding
-                ? shard.padding.push_back(extent)
-                : shard.placements.push_back({.id = id, .extent = extent, .kind = kind});
-        }
-    };
+    return missing_bytes() > 0 ? State::Truncated : State::Whole;
+}
+
+ShardLayout ShardLayout::of(const Checkpoint& checkpoint) {
+    ShardCollector collector(checkpoint);
     checkpoint.for_each_copy([&](PieceId id, const Source& copy) {
-        place(
-            id, copy,
+        collector.place(
+            id, checkpoint.variables[id.variable], copy,
             &copy == checkpoint.piece(id).source.get() ? Placement::Kind::Values : Placement::Kind::Replica);
     });
     for (PieceId id; id.variable < checkpoint.variables.size(); ++id.variable) {
         for (const Variable& copy : checkpoint.variables[id.variable].working_copies) {
-            place(id, *copy.pieces.at(0).source, Placement::Kind::WorkingCopy);
+            collector.place(id, copy, *copy.pieces.at(0).source, Placement::Kind::WorkingCopy);
         }
     }
-    for (Shard& shard : layout.shards) {
-        std::ranges::stable_sort(shard.placements, {}, [](const Placement& placement) {
-            return std::pair(placement.extent.offset, placement.extent.length);
-        });
-    }
-    for (const Extent& flat : checkpoint.padded) {
-        add_padding(shard_with(flat.file), flat);
-    }
-    for (Shard& shard : layout.shards) {
-        std::ranges::sort(shard.padding, {}, &Extent::offset);
-    }
+    ShardLayout layout{.shards = std::move(collector).finish()};
+    shorten_names(layout.shards, checkpoint);
+    group_shards(layout, checkpoint);
     return layout;
 }
 
@@ -100,10 +227,6 @@ std::uint64_t ShardLayout::bytes() const {
     return total;
 }
 
-double ShardLayout::mean_bytes() const {
-    return shards.empty() ? 0 : static_cast<double>(bytes()) / static_cast<double>(shards.size());
-}
-
 const Shard* ShardLayout::largest() const {
     return shards.empty() ? nullptr : &*std::ranges::max_element(shards, {}, &Shard::bytes);
 }
@@ -112,7 +235,8 @@ std::optional<double> ShardLayout::imbalance() const {
     if (bytes() == 0) {
         return std::nullopt;
     }
-    return static_cast<double>(largest()->bytes) / mean_bytes();
+    return static_cast<double>(largest()->bytes) /
+           (static_cast<double>(bytes()) / static_cast<double>(shards.size()));
 }
 
 }  // namespace ckptscope
