@@ -165,14 +165,16 @@ void print_imbalance(const Console& console, const ShardLayout& layout) {
         return;
     }
     const Shard& largest = layout.shards[worst->largest];
-    const std::string peers = fmt::format(
-        " of the {} files of {}{}", grouped(worst->count),
-        largest.rank.contents.empty() ? "its kind" : largest.rank.contents,
-        largest.rank.pipeline ? fmt::format(" on pipeline stage {}", *largest.rank.pipeline) : "");
+    const std::string_view contents = largest.rank.contents;
+    const std::optional<std::uint64_t> stage = largest.rank.pipeline;
+    const std::string opening = layout.groups.size() == 1
+                                    ? "The"
+                                    : fmt::format("Among the {} files{}{}, the", grouped(worst->count),
+                                                  contents.empty() ? "" : fmt::format(" of {}", contents),
+                                                  stage ? fmt::format(" on pipeline stage {}", *stage) : "");
     console.line();
-    console.line(fmt::format("The largest{}, {}, is {:.2f} times {} mean.",
-                             layout.groups.size() > 1 ? peers : "", largest.name, *worst->imbalance,
-                             layout.groups.size() > 1 ? "their" : "the"));
+    console.line(
+        fmt::format("{} largest, {}, is {:.2f} times the mean.", opening, largest.name, *worst->imbalance));
 }
 
 std::string part_of(const Checkpoint& checkpoint, const Placement& placement) {

@@ -246,8 +246,9 @@ void BoxMap::draw(QPainter& painter) const {
 void BoxMap::draw_part(QPainter& painter, const Part& part, const QColor& colour) const {
     const std::array<QRectF, 3> rects = rects_of(part);
     const QColor fill = part.shard.value_or(0) % 2 == 1 ? colour.lighter(110) : colour.darker(106);
+    const QBrush brush = variable().pieces[part.piece].is_padding ? padding_brush() : QBrush(fill);
     for (const QRectF& rect : rects) {
-        variable().pieces[part.piece].is_padding ? draw_padding(painter, rect) : painter.fillRect(rect, fill);
+        painter.fillRect(rect, brush);
     }
     if (const QRectF all = bounds_of(rects); std::min(all.width(), all.height()) >= (part.is_run ? 12 : 6)) {
         QPainterPath outline;
@@ -356,17 +357,18 @@ void BoxMap::draw_caption(QPainter& painter, const Part& part, const QRect& room
         return;
     }
     const std::vector<Shard>& shards = session().document()->layout.shards;
+    const QFont font = font_of(Type::Figure, part.is_lost || room.height() > px(14));
     const auto label_at = [&shards](int each) { return shard_label(shards[static_cast<std::size_t>(each)]); };
-    const QString name = part.file_count == 1 ? fitted_name(label_at, static_cast<int>(*part.shard),
-                                                            static_cast<int>(shards.size()),
-                                                            font_of(Type::Figure, true), room.width() + 1)
-                                              : qformat("spread over %1", count_of(part.file_count, "file"));
+    const QString name = part.file_count == 1
+                             ? fitted_name(label_at, static_cast<int>(*part.shard),
+                                           static_cast<int>(shards.size()), font, room.width() + 1)
+                             : qformat("spread over %1", count_of(part.file_count, "file"));
     const QString size = part.has_one_extent ? presence_text(part.run.extent) : QString();
     const bool is_lost = part.is_lost;
     const bool is_on_colour = background.isValid() && !is_lost;
     const bool has_two_lines = room.height() >= px(34) && !size.isEmpty();
     const QRect line(room.left(), room.center().y() - px(has_two_lines ? 15 : 7), room.width(), px(16));
-    draw_text(painter, line, name, font_of(Type::Figure, true),
+    draw_text(painter, line, name, font,
               is_on_colour ? text_on(background) : theme().of(is_lost ? Tone::Warning : Tone::Plain));
     if (has_two_lines) {
         draw_text(painter, line.translated(0, px(16)), size, font_of(Type::Small),

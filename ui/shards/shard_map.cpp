@@ -76,7 +76,11 @@ void ShardMap::fit_rows() {
     const bool has_rows = empty_note().isEmpty();
     fit_scroll_bar(field(), has_rows ? pitch() * static_cast<int>(document().layout.shards.size()) : 0);
     if (has_rows) {
-        scroll_to(pitch() * static_cast<int>(selected_.shard), pitch());
+        // After a jump, the bar is in the middle, with its neighbours on both sides.
+        const int top = pitch() * static_cast<int>(selected_.shard);
+        const bool is_far = top < scrolled() - pitch() || top > scrolled() + field().height();
+        const int margin = is_far ? std::max(0, field().height() - pitch()) / 2 : 0;
+        scroll_to(top - margin, pitch() + (2 * margin));
     }
 }
 
@@ -315,9 +319,9 @@ void ShardMap::draw_bar(QPainter& painter, std::size_t shard) const {
         // Of the pieces that start within one pixel, only the last can be seen.
         index = std::max(index + 1, placement_from(file, place.scale.value(rect.left() + 1)));
     }
-    for (const Extent& padding : file.padding) {
+    for (const QBrush checks = padding_brush(); const Extent& padding : file.padding) {
         if (const QRectF rect = place.rect_of(padding); rect.intersects(place.row)) {
-            draw_padding(painter, rect);
+            painter.fillRect(rect, checks);
         }
     }
     if (file.missing_bytes() > 0) {
@@ -405,7 +409,7 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
         room.setLeft(room.left() + px(18));
     }
     room.setLeft(room.left() + draw_text(painter, room, remark, style) + px(8));
-    if (room.width() > px(120)) {
+    if (room.width() >= std::min(text_width(reason, {}), px(220))) {
         draw_text(painter, room, reason, {.tone = Tone::Muted});
     }
 }

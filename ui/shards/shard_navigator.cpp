@@ -10,8 +10,10 @@ namespace ckptscope::ui {
 
 namespace {
 
-/// So many bars fit in the smallest window.
-constexpr std::size_t kMostFilesWithoutOverview = 10;
+/// So many bars fit in the smallest window. A file in trouble must never be out of sight.
+constexpr std::size_t kFilesInSight = 10;
+/// A few more sound files are easier to scroll through than to find in an overview.
+constexpr std::size_t kMostFilesWithoutOverview = 16;
 
 /// A number is the file's rank or, if it has none, the first number in its name. Other text is searched for.
 bool shard_matches(const Shard& shard, const std::string& wanted) {
@@ -36,12 +38,10 @@ ShardNavigator::ShardNavigator(const ShardStates& states) : states_(&states) {
     connect(next_, &QPushButton::clicked, this, &ShardNavigator::go_to_next_trouble);
     connect(search_, &QLineEdit::textEdited, this, [this] { find_from(0); });
     connect(search_, &QLineEdit::returnPressed, this, [this] { find_from(current_ + 1); });
-    connect(&states, &ShardStates::troubles_changed, this, &ShardNavigator::write_headline);
+    connect(&states, &ShardStates::troubles_changed, this, &ShardNavigator::take_troubles);
     connect(&states.session(), &Session::document_changed, this, [this] {
-        const DocumentPtr& document = states_->session().document();
         current_ = 0;
         search_->clear();
-        setVisible(document && document->layout.shards.size() > kMostFilesWithoutOverview);
     });
 }
 
@@ -50,18 +50,21 @@ void ShardNavigator::set_current(std::size_t shard) {
     overview_->set_current(shard);
 }
 
-void ShardNavigator::write_headline() {
+void ShardNavigator::take_troubles() {
     const DocumentPtr& document = states_->session().document();
-    next_->setVisible(!states_->troubles().empty());
+    const bool has_trouble = !states_->troubles().empty();
+    setVisible(document &&
+               document->layout.shards.size() > (has_trouble ? kFilesInSight : kMostFilesWithoutOverview));
+    next_->setVisible(has_trouble);
     if (!document) {
         return;
     }
     const ShardLayout& files = document->layout;
-    if (states_->troubles().empty()) {
+    if (!has_trouble) {
         const QString ranks = qstr(rank_counts_text(files.shards));
-        headline_->set_state(qformat("%1%2, none missing", count_of(files.shards.size(), "file"),
-                                     ranks.isEmpty() ? ranks : " of " + ranks),
-                             Icon::None, Tone::Plain);
+        headline_->set_state(
+            qformat("%1%2", count_of(files.shards.size(), "file"), ranks.isEmpty() ? ranks : " of " + ranks),
+            Icon::None, Tone::Plain);
         return;
     }
     std::map<ShardStates::Trouble, std::vector<std::size_t>> by_trouble;

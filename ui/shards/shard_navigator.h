@@ -19,7 +19,7 @@ Q_SIGNALS:
     void chosen(std::size_t shard);
 
 private:
-    void write_headline();
+    void take_troubles();
     void go_to_next_trouble();
     /// Goes to the first file that matches the typed text, from `start` on and then from the top.
     void find_from(std::size_t start);

@@ -26,9 +26,16 @@ QColor draw_placement(QPainter& painter, const QRectF& rect, const QColor& colou
     return wash;
 }
 
-void draw_padding(QPainter& painter, const QRectF& rect) {
-    painter.fillRect(rect, theme().surface);
-    painter.fillRect(rect, QBrush(theme().muted, Qt::Dense4Pattern));
+QBrush padding_brush() {
+    // Qt's own patterns are so fine that they look like plain grey.
+    constexpr int kSquare = 3;
+    QImage checks(2 * kSquare, 2 * kSquare, QImage::Format_RGB32);
+    for (int y = 0; y < checks.height(); ++y) {
+        for (int x = 0; x < checks.width(); ++x) {
+            checks.setPixelColor(x, y, (x < kSquare) == (y < kSquare) ? theme().faint : theme().surface);
+        }
+    }
+    return checks;
 }
 
 StorageKey::StorageKey(Session& session) {
@@ -37,12 +44,6 @@ StorageKey::StorageKey(Session& session) {
     hide();
     connect(&session, &Session::document_changed, this,
             [this, &session] { take_document(session.document()); });
-}
-
-QStringList StorageKey::titles() const {
-    QStringList all;
-    std::ranges::transform(entries_, std::back_inserter(all), &Entry::title);
-    return all;
 }
 
 void StorageKey::take_document(const DocumentPtr& document) {
@@ -62,7 +63,9 @@ void StorageKey::take_document(const DocumentPtr& document) {
         add("working copies", &Shard::working_copy_bytes, Placement::Kind::WorkingCopy);
         add("padding", &Shard::padding_bytes, std::nullopt);
     }
-    setAccessibleDescription(titles().join("; "));
+    QStringList titles;
+    std::ranges::transform(entries_, std::back_inserter(titles), &Entry::title);
+    setAccessibleDescription(titles.join("; "));
     setVisible(entries_.size() > 1);
     update();
 }
@@ -74,7 +77,7 @@ void StorageKey::paintEvent(QPaintEvent* /*event*/) {
         if (entry.kind) {
             draw_placement(painter, swatch, theme().scope(kScopeColours), *entry.kind);
         } else {
-            draw_padding(painter, swatch);
+            painter.fillRect(swatch, padding_brush());
         }
         left += px(15);
         left += draw_text(painter, {left, 0, width() - left, height()}, entry.title, {.tone = Tone::Muted}) +
