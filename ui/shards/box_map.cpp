@@ -68,6 +68,7 @@ void BoxMap::take_selection() {
         }
         const std::optional<std::size_t> last = parts_.empty() ? std::nullopt : parts_.back().shard;
         const int label = last ? text_width(shard_label(document.layout.shards[*last]), {.strong = true}) : 0;
+        axis_width_ = px(22) + text_width(qstr(plane_.rows()), kLabelStyle);
         caption_width_ = std::clamp(label + px(14), px(130), px(180));
     }
     update();
@@ -130,7 +131,7 @@ std::vector<Plot::Zoomable> BoxMap::zoomables() {
 }
 
 QRect BoxMap::field() const {
-    const int left = px(22) + text_width(qstr(plane_.rows()), kLabelStyle);
+    const int left = axis_width_;
     const int captions = is_cut_across_ ? 0 : std::min(caption_width_, (width() - left) * 2 / 3);
     QRect room = rect().adjusted(left, px(is_cut_across_ ? 26 : 10), -px(16) - captions, -px(14));
     room.setHeight(
@@ -139,13 +140,13 @@ QRect BoxMap::field() const {
 }
 
 Scale BoxMap::rows() const {
-    return {.values = row_zoom_.view(),
-            .pixels = {.low = field().top() + 0.0, .high = field().bottom() + 1.0}};
+    const QRect room = field();
+    return {.values = row_zoom_.view(), .pixels = {.low = room.top() + 0.0, .high = room.bottom() + 1.0}};
 }
 
 Scale BoxMap::columns() const {
-    return {.values = column_zoom_.view(),
-            .pixels = {.low = field().left() + 0.0, .high = field().right() + 1.0}};
+    const QRect room = field();
+    return {.values = column_zoom_.view(), .pixels = {.low = room.left() + 0.0, .high = room.right() + 1.0}};
 }
 
 QRectF BoxMap::rect_of(const Box& box) const {
@@ -245,12 +246,15 @@ void BoxMap::draw(QPainter& painter) const {
 
 void BoxMap::draw_part(QPainter& painter, const Part& part, const QColor& colour) const {
     const std::array<QRectF, 3> rects = rects_of(part);
-    const QColor fill = part.shard.value_or(0) % 2 == 1 ? colour.lighter(110) : colour.darker(106);
+    const QRectF all = bounds_of(rects);
+    // Neighbouring files differ in shade, unless they are so thin that this would only be noise.
+    const QColor fill =
+        part.shard.value_or(0) % 2 == 1 && all.height() >= 3 ? colour.lighter(110) : colour.darker(106);
     const QBrush brush = variable().pieces[part.piece].is_padding ? padding_brush() : QBrush(fill);
     for (const QRectF& rect : rects) {
         painter.fillRect(rect, brush);
     }
-    if (const QRectF all = bounds_of(rects); std::min(all.width(), all.height()) >= (part.is_run ? 12 : 6)) {
+    if (std::min(all.width(), all.height()) >= (part.is_run ? 12 : 6)) {
         QPainterPath outline;
         for (const QRectF& rect : rects) {
             if (!rect.isEmpty()) {

@@ -72,7 +72,8 @@ private:
     bool is_cut_across_ = false;
     std::vector<Loss> losses_;
     std::vector<Part> parts_;
-    /// The width beside the boxes that the captions need.
+    /// The widths that the row numbers and the captions need, left and right of the boxes.
+    int axis_width_ = 0;
     int caption_width_ = 0;
     Zoom row_zoom_;
     Zoom column_zoom_;

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "ui/shards/shard_text.h"
-#include "ui/shards/storage_key.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -14,20 +13,6 @@ namespace ckptscope::ui {
 namespace {
 
 constexpr TextStyle kNameStyle{.type = Type::Name, .strong = true};
-
-/// The last placement that starts at or before `offset`, or the first of all.
-std::size_t placement_from(const Shard& shard, double offset) {
-    const auto after = std::ranges::upper_bound(shard.placements, offset, {}, [](const Placement& each) {
-        return static_cast<double>(each.extent.offset);
-    });
-    return static_cast<std::size_t>(std::max<std::ptrdiff_t>(after - shard.placements.begin() - 1, 0));
-}
-
-/// So that a scalar beside a table can still be seen.
-QRectF at_least(QRectF rect, double width) {
-    rect.setWidth(std::max(rect.width(), width));
-    return rect;
-}
 
 Extent all_of(const Shard& shard) {
     return {.file = shard.file, .length = shard.bytes};
@@ -126,16 +111,12 @@ QRect ShardMap::bar_row(std::size_t shard) const {
     return {field().left(), top + ((pitch() - height) / 2), field().width(), height};
 }
 
-ShardMap::Bar ShardMap::bar(std::size_t shard) const {
-    return {.scale = scale(), .row = bar_row(shard), .widget_width = width()};
-}
-
-QRectF ShardMap::Bar::rect_of(std::uint64_t offset, std::uint64_t length) const {
-    // When zoomed in, a piece can exceed QPainter's coordinate range.
-    const auto x = [this](std::uint64_t byte) {
-        return std::round(std::clamp(scale.pixel(static_cast<double>(byte)), -100.0, widget_width + 100.0));
-    };
-    return {QPointF(x(offset), row.top()), QPointF(x(offset + length), row.bottom() + 1)};
+ShardBar ShardMap::bar(std::size_t shard) const {
+    return {.document = &document(),
+            .shard = &document().layout.shards[shard],
+            .scale = scale(),
+            .row = bar_row(shard),
+            .is_roomy = is_roomy()};
 }
 
 QRectF ShardMap::rect_of(const Extent& extent) const {
@@ -147,13 +128,7 @@ std::optional<ShardMap::Position> ShardMap::position_at(const QPoint& at) const 
     if (at.y() < field().top() || position.shard >= document().layout.shards.size()) {
         return std::nullopt;
     }
-    const Shard& shard = document().layout.shards[position.shard];
-    if (at.x() >= field().left() && at.x() <= field().right() && !shard.placements.empty()) {
-        const std::size_t nearest = placement_from(shard, scale().value(at.x() + 0.5));
-        if (rect_of(shard.placements[nearest].extent).adjusted(-1, 0, 2, 0).contains(at)) {
-            position.placement = nearest;
-        }
-    }
+    position.placement = bar(position.shard).placement_at(at);
     return position;
 }
 
@@ -163,11 +138,7 @@ QString ShardMap::describe(const QPoint& at) const {
         return {};
     }
     const Shard& shard = document().layout.shards[position->shard];
-    const double offset = scale().value(at.x() + 0.5);
-    const auto padding = std::ranges::upper_bound(
-        shard.padding, offset, {}, [](const Extent& each) { return static_cast<double>(each.end()); });
-    if (padding != shard.padding.end() && at.x() >= field().left() &&
-        bar(position->shard).rect_of(*padding).contains(at)) {
+    if (const Extent* padding = bar(position->shard).padding_at(at); padding != nullptr) {
         return describe_padding(shard, *padding);
     }
     return position->placement
@@ -218,9 +189,11 @@ void ShardMap::draw(QPainter& painter) const {
         draw_label(painter, shard);
         draw_remark(painter, shard);
         painter.setClipRect(field());
-        draw_bar(painter, shard);
+        bar(shard).draw(painter, states_->corrupt(shard));
         painter.setClipRect(field().adjusted(-2, 0, 2, 0));
-        draw_selection(painter, shard);
+        if (const auto selected = states_->selected().find(shard); selected != states_->selected().end()) {
+            bar(shard).draw_selection(painter, selected->second);
+        }
     }
 }
 
@@ -304,79 +277,6 @@ void ShardMap::draw_label(QPainter& painter, std::size_t shard) const {
     }
 }
 
-void ShardMap::draw_bar(QPainter& painter, std::size_t shard) const {
-    const Shard& file = document().layout.shards[shard];
-    const Bar place = bar(shard);
-    // The gaps between the pieces are headers, indexes and whatever else is no variable.
-    painter.fillRect(place.rect_of(all_of(file)), theme().line);
-    for (std::size_t index = placement_from(file, zoom_.view().low); index < file.placements.size();) {
-        const Extent& extent = file.placements[index].extent;
-        const QRectF rect = at_least(place.rect_of(extent.offset, extent.present()), 1);
-        if (rect.left() > place.row.right()) {
-            break;
-        }
-        draw_piece(painter, rect, file.placements, index);
-        // Of the pieces that start within one pixel, only the last can be seen.
-        index = std::max(index + 1, placement_from(file, place.scale.value(rect.left() + 1)));
-    }
-    for (const QBrush checks = padding_brush(); const Extent& padding : file.padding) {
-        if (const QRectF rect = place.rect_of(padding); rect.intersects(place.row)) {
-            painter.fillRect(rect, checks);
-        }
-    }
-    if (file.missing_bytes() > 0) {
-        draw_hatching(painter, at_least(place.rect_of(file.file->size(), file.missing_bytes()), 3));
-    }
-    QRectF patch;
-    for (const Extent& extent : states_->corrupt(shard)) {
-        const QRectF rect = at_least(place.rect_of(extent), 3);
-        if (!patch.isNull() && rect.left() > patch.right()) {
-            draw_hatching(painter, std::exchange(patch, {}));
-        }
-        patch |= rect;
-    }
-    if (!patch.isNull()) {
-        draw_hatching(painter, patch);
-    }
-}
-
-void ShardMap::draw_piece(QPainter& painter, const QRectF& rect, std::span<const Placement> all,
-                          std::size_t index) const {
-    const Placement& placement = all[index];
-    const std::size_t variable = placement.id.variable;
-    const QColor colour = draw_placement(
-        painter, rect.adjusted(0, 0, rect.width() >= 4 ? -1 : 0, 0),
-        theme().scope(document().traits[variable].scope, document().is_slot(variable)), placement.kind);
-    if (rect.width() >= 4) {
-        painter.fillRect(QRectF(rect.right() - 1, rect.top(), 1, rect.height()), theme().surface);
-    }
-    if (rect.width() < px(40)) {
-        return;
-    }
-    QRect room = (rect.toRect() & field().adjusted(0, -pitch(), 0, pitch())).adjusted(px(6), 0, -px(4), 0);
-    if (room.width() < px(30)) {
-        return;
-    }
-    room.translate(0, placement.kind == Placement::Kind::WorkingCopy ? -px(2) : 0);
-    if (is_roomy()) {
-        room = {room.left(), room.center().y() - px(14), room.width(), px(15)};
-        const QString size = qstr(byte_text(placement.extent.present()));
-        if (text_width(size, kLabelStyle) <= room.width()) {
-            draw_text(painter, room.translated(0, px(15)), size, font_of(Type::Small), text_on(colour));
-        }
-    }
-    const TextStyle style{.type = Type::Small, .strong = !document().is_slot(variable)};
-    const auto name_at = [&](int each) {
-        return qstr(document().short_name(all[static_cast<std::size_t>(each)].id.variable));
-    };
-    if (room.width() >= px(64) || text_width(name_at(static_cast<int>(index)), style) <= room.width()) {
-        draw_text(painter, room,
-                  fitted_name(name_at, static_cast<int>(index), static_cast<int>(all.size()), style.font(),
-                              room.width() + 1),
-                  style.font(), text_on(colour));
-    }
-}
-
 void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
     const Shard& file = document().layout.shards[shard];
     QRect room = bar_row(shard);
@@ -411,21 +311,6 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
     room.setLeft(room.left() + draw_text(painter, room, remark, style) + px(8));
     if (room.width() >= std::min(text_width(reason, {}), px(220))) {
         draw_text(painter, room, reason, {.tone = Tone::Muted});
-    }
-}
-
-void ShardMap::draw_selection(QPainter& painter, std::size_t shard) const {
-    const auto selected = states_->selected().find(shard);
-    if (selected == states_->selected().end()) {
-        return;
-    }
-    const Bar place = bar(shard);
-    for (QRectF last; const Extent& extent : selected->second) {
-        if (const QRectF rect = at_least(place.rect_of(extent), 2);
-            rect != last && rect.intersects(place.row)) {
-            draw_selection_outline(painter, rect);
-            last = rect;
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/plots/plot.h"
+#include "ui/shards/shard_bar.h"
 #include "ui/shards/shard_states.h"
 
 namespace ckptscope::ui {
@@ -37,16 +38,6 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    /// Where one file's bytes are drawn.
-    struct Bar {
-        Scale scale;
-        QRect row;
-        int widget_width = 0;
-
-        QRectF rect_of(std::uint64_t offset, std::uint64_t length) const;
-        QRectF rect_of(const Extent& extent) const { return rect_of(extent.offset, extent.length); }
-    };
-
     const Document& document() const { return *session().document(); }
     void take_document();
     /// Also brings the selected file into view.
@@ -58,17 +49,13 @@ private:
     int pitch() const;
     bool is_roomy() const { return pitch() >= px(42); }
     QRect bar_row(std::size_t shard) const;
-    Bar bar(std::size_t shard) const;
+    ShardBar bar(std::size_t shard) const;
     std::optional<Position> position_at(const QPoint& at) const;
 
     void draw_axis(QPainter& painter) const;
     void draw_means(QPainter& painter, std::size_t first, std::size_t end) const;
     void draw_label(QPainter& painter, std::size_t shard) const;
-    void draw_bar(QPainter& painter, std::size_t shard) const;
-    void draw_piece(QPainter& painter, const QRectF& rect, std::span<const Placement> all,
-                    std::size_t index) const;
     void draw_remark(QPainter& painter, std::size_t shard) const;
-    void draw_selection(QPainter& painter, std::size_t shard) const;
 
     const ShardStates* states_;
     Zoom zoom_;

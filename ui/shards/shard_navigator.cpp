@@ -3,6 +3,7 @@
 #include <QToolTip>
 
 #include "core/model/checkpoint/shard_names.h"
+#include "ui/plots/colours.h"
 #include "ui/shards/shard_text.h"
 #include "ui/style/text.h"
 
@@ -30,7 +31,13 @@ bool shard_matches(const Shard& shard, const std::string& wanted) {
 }  // namespace
 
 ShardNavigator::ShardNavigator(const ShardStates& states) : states_(&states) {
-    stack({strip({headline_, next_, kStretch, search_}, 8, 2), overview_, rule()}, overview_, this);
+    auto* legend = new Legend(
+        [] {
+            return std::vector<Legend::Entry>{
+                {.title = "selected variable", .colour = ShardOverview::holder_colour()}};
+        },
+        Qt::AlignRight);
+    stack({strip({headline_, next_, legend, search_}, 8, 2), overview_, rule()}, overview_, this);
     hide();
     next_->setToolTip("Go to the next file that is missing or damaged");
     search_->setToolTip("A rank's number, or part of a file's label or name. Enter goes to the next match.");

@@ -141,8 +141,7 @@ QString ShardOverview::describe(const QPoint& at) const {
         return {};
     }
     return describe_shard(*states_, *shard) +
-           (states_->selected().contains(*shard) ? "\nIt holds some of the selected variable, so it is blue."
-                                                 : "");
+           (states_->selected().contains(*shard) ? "\nIt holds some of the selected variable." : "");
 }
 
 void ShardOverview::click(const QPoint& at) {
@@ -170,7 +169,7 @@ void ShardOverview::draw_columns(QPainter& painter, const Strip& strip) const {
     const auto x = [&along](std::size_t shard) {
         return static_cast<int>(std::lround(along.pixel(static_cast<double>(shard))));
     };
-    const QColor holding = theme().over_surface(theme().accent, 0.55F);
+    const QColor holding = holder_colour();
     const int gap = along.pixels.length() / along.values.length() >= 4 ? 1 : 0;
     for (std::size_t first = strip.first, end = first; first < strip.end; first = end) {
         // The files that share a pixel are drawn as the largest of them.

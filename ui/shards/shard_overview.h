@@ -13,6 +13,9 @@ class ShardOverview : public Plot {
 public:
     explicit ShardOverview(const ShardStates& states);
 
+    /// For the files that hold some of the selected variable.
+    static QColor holder_colour() { return theme().over_surface(theme().accent, 0.55F); }
+
     /// Marks the file whose bar is selected.
     void set_current(std::size_t shard);
     QRectF rect_of(std::size_t shard) const;
