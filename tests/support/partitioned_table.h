@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "tests/support/builders.h"
 #include "tests/support/torch_files.h"
-#include "tests/support/values.h"
 
 namespace ckptscope::test {
 

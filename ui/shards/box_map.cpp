@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "ui/shards/shard_text.h"
@@ -304,29 +305,27 @@ void BoxMap::draw_losses(QPainter& painter) const {
 
 void BoxMap::draw_captions_beside(QPainter& painter) const {
     const QRect boxes = field();
-    std::vector<QRect> taken;
     // Lost parts get their captions first. Of thin parts, only some have room for one.
-    for (const bool is_lost : {true, false}) {
-        for (const Part& part : parts_) {
-            const QRect all = part.is_lost == is_lost ? bounds_of(rects_of(part)).toRect() : QRect();
-            const bool is_thin = all.height() < px(14);
-            const bool is_clamped =
-                all.height() == 0 && (all.top() == boxes.top() || all.top() > boxes.bottom());
-            if (all.isNull() || (is_clamped && !row_zoom_.shows_all())) {
-                continue;
-            }
-            const int height = std::clamp(all.height(), px(14), px(34));
-            const QRect room(boxes.right() + px(12), all.center().y() - (height / 2),
-                             width() - boxes.right() - px(16), height);
-            const QRect wanted =
-                is_thin && !is_lost ? room.adjusted(0, -px(14), 0, px(14)) : room.adjusted(0, 1, 0, -1);
-            if (std::ranges::none_of(taken,
-                                     [&wanted](const QRect& other) { return other.intersects(wanted); })) {
-                taken.push_back(room);
-                draw_caption(painter, part, room, {});
-                painter.fillRect(boxes.right() + 2, all.center().y(), is_thin ? px(6) : 0, 1,
-                                 is_lost ? theme().warning : theme().muted);
-            }
+    std::vector<std::reference_wrapper<const Part>> in_turn(parts_.begin(), parts_.end());
+    std::ranges::stable_partition(in_turn, &Part::is_lost);
+    std::vector<QRect> taken;
+    for (const Part& part : in_turn) {
+        const QRect all = bounds_of(rects_of(part)).toRect();
+        const bool is_thin = all.height() < px(14);
+        const bool is_clamped = all.height() == 0 && (all.top() == boxes.top() || all.top() > boxes.bottom());
+        if (all.isNull() || (is_clamped && !row_zoom_.shows_all())) {
+            continue;
+        }
+        const int height = std::clamp(all.height(), px(14), px(34));
+        const QRect room(boxes.right() + px(12), all.center().y() - (height / 2),
+                         width() - boxes.right() - px(16), height);
+        const int margin = is_thin && !part.is_lost ? px(14) : -1;
+        const QRect wanted = room.adjusted(0, -margin, 0, margin);
+        if (std::ranges::none_of(taken, [&wanted](const QRect& other) { return other.intersects(wanted); })) {
+            taken.push_back(room);
+            draw_caption(painter, part, room, {});
+            painter.fillRect(boxes.right() + 2, all.center().y(), is_thin ? px(6) : 0, 1,
+                             theme().of(part.is_lost ? Tone::Warning : Tone::Muted));
         }
     }
 }
