@@ -87,6 +87,17 @@ TEST(RankShards, AreGroupedByKindAndStageAndComparedOnlyWithinAGroup) {
     EXPECT_EQ(rank_counts_text(layout.shards), "2 data ranks × 1 tensor rank × 2 pipeline stages");
 }
 
+TEST(RankShards, FilesOfSingleTensorsNeedNotBalanceEvenIfOneIsTied) {
+    Checkpoint checkpoint;
+    checkpoint.shards = {memory_file("save/a", std::string(400, 0)),
+                         memory_file("save/b", std::string(4, 0))};
+    for (const std::size_t shard : {0U, 0U, 1U}) {
+        const auto source = std::make_shared<PlainSource>(Extent::whole(checkpoint.shards[shard]));
+        checkpoint.variables.push_back({.pieces = {{.source = source}}});
+    }
+    EXPECT_THAT(ShardLayout::of(checkpoint).groups, ElementsAre(Field(&ShardGroup::imbalance, std::nullopt)));
+}
+
 TEST(RankShards, JsonHasRolesPaddingAndCopies) {
     const PartitionedTable save(3);
     save.folder.remove(PartitionedTable::file_of(1));

@@ -145,6 +145,11 @@ std::vector<std::size_t> sort_by_kind_and_rank(std::vector<Shard>& shards, const
     return numbers;
 }
 
+/// Tied variables are one tensor under two names.
+bool holds_several_tensors(const Shard& shard) {
+    return !shard.placements.empty() && shard.placements.front().extent != shard.placements.back().extent;
+}
+
 void measure(ShardGroup& group, std::span<const Shard> shards, const Checkpoint& checkpoint) {
     const auto largest = std::ranges::max_element(shards, {}, &Shard::bytes);
     group.largest = group.first + static_cast<std::size_t>(largest - shards.begin());
@@ -158,8 +163,7 @@ void measure(ShardGroup& group, std::span<const Shard> shards, const Checkpoint&
     // The files of single layers, and the parts of a save, have sizes of their own.
     const bool are_peers =
         shards[0].rank_number() || (shards[0].rank.contents.empty() && checkpoint.parts.empty());
-    if (are_peers && files > 1 && bytes > 0 &&
-        std::ranges::any_of(shards, [](const Shard& shard) { return shard.placements.size() > 1; })) {
+    if (are_peers && files > 1 && bytes > 0 && std::ranges::any_of(shards, holds_several_tensors)) {
         group.imbalance = static_cast<double>(largest->bytes) / group.mean_bytes;
     }
 }
