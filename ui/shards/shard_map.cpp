@@ -14,68 +14,58 @@ namespace {
 
 constexpr TextStyle kNameStyle{.type = Type::Name, .strong = true};
 
-/// The last placement that starts at or before `offset`, or the first of all.
-std::size_t placement_from(const Shard& shard, double offset) {
-    const auto after = std::ranges::upper_bound(shard.placements, offset, {}, [](const Placement& each) {
-        return static_cast<double>(each.extent.offset);
-    });
-    return static_cast<std::size_t>(std::max<std::ptrdiff_t>(after - shard.placements.begin() - 1, 0));
-}
-
-/// So that a scalar beside a table can still be seen.
-QRectF at_least(QRectF rect, double width) {
-    rect.setWidth(std::max(rect.width(), width));
-    return rect;
-}
-
 Extent all_of(const Shard& shard) {
     return {.file = shard.file, .length = shard.bytes};
 }
 
-bool has_lost_bytes(const Shard& shard) {
-    return !shard.is_present() || shard.missing_bytes() > 0;
+/// The room that the label and its note need in one line.
+int label_width_of(const Shard& shard) {
+    return text_width(shard_label(shard), kNameStyle) + text_width(shard_label_note(shard), kLabelStyle) +
+           px(14);
 }
 
 }  // namespace
 
-ShardMap::ShardMap(Session& session) : Plot(session, "Shard map") {
-    connect(&session, &Session::document_changed, this, &ShardMap::take_document);
-    connect(&session, &Session::health_changed, this, &ShardMap::take_health);
-    connect(&session, &Session::selection_changed, this, qOverload<>(&QWidget::update));
+ShardMap::ShardMap(const ShardStates& states) : Plot(states.session(), "Shard map"), states_(&states) {
+    connect(&session(), &Session::document_changed, this, &ShardMap::take_document);
+    connect(&states, &ShardStates::troubles_changed, this, qOverload<>(&QWidget::update));
+    connect(&states, &ShardStates::selection_changed, this, qOverload<>(&QWidget::update));
 }
 
 void ShardMap::take_document() {
     selected_ = {};
     if (empty_note().isEmpty()) {
-        const Shard& largest = *document().layout.largest();
+        const ShardLayout& files = document().layout;
+        const Shard& largest = *files.largest();
         constexpr double kFewestBytes = 16;
         zoom_.set_bounds({.high = std::max(1.0, static_cast<double>(largest.bytes))}, kFewestBytes);
-        const std::string& longest =
-            *std::ranges::max_element(document().shard_names, {}, &std::string::size);
-        label_width_ = std::clamp(text_width(qstr(longest), kNameStyle) + px(8), px(96), px(220));
-        remark_width_ = px(has_lost_bytes(largest) || !excess_text(document(), largest).isEmpty() ? 116 : 0);
+        label_width_ = px(96);
+        bool has_remark = false;
+        for (const ShardGroup& group : files.groups) {
+            const std::span<const Shard> shards = files.shards_in(group);
+            const Shard& longest = *std::ranges::max_element(
+                shards, {}, [](const Shard& shard) { return shard.short_name.size(); });
+            label_width_ = std::max({label_width_, label_width_of(longest), label_width_of(shards.back())});
+            has_remark = has_remark || !excess_text(document(), files.shards[group.largest]).isEmpty();
+        }
+        label_width_ = std::min(label_width_, px(220));
+        has_remark = has_remark || std::ranges::any_of(files.shards, [](const Shard& shard) {
+                         return shard.state() != Shard::State::Whole;
+                     });
+        remark_width_ = px(has_remark ? 116 : 0);
     }
     fit_rows();
-}
-
-void ShardMap::take_health() {
-    corrupt_.clear();
-    for (const PieceId id : session().health().corrupt_pieces) {
-        for (const Extent& extent : document().checkpoint.piece(id).source->extents()) {
-            corrupt_[document().shard_of.at(extent.file.get())].push_back(extent);
-        }
-    }
-    for (auto& [shard, extents] : corrupt_) {
-        std::ranges::sort(extents, {}, &Extent::offset);
-    }
-    update();
 }
 
 void ShardMap::fit_rows() {
     const bool has_rows = empty_note().isEmpty();
     fit_scroll_bar(field(), has_rows ? pitch() * static_cast<int>(document().layout.shards.size()) : 0);
     if (has_rows) {
-        scroll_to(pitch() * static_cast<int>(selected_.shard), pitch());
+        // After a jump, the bar is in the middle, with its neighbours on both sides.
+        const int top = pitch() * static_cast<int>(selected_.shard);
+        const bool is_far = top < scrolled() - pitch() || top > scrolled() + field().height();
+        const int margin = is_far ? std::max(0, field().height() - pitch()) / 2 : 0;
+        scroll_to(top - margin, pitch() + (2 * margin));
     }
 }
 
@@ -121,13 +111,16 @@ QRect ShardMap::bar_row(std::size_t shard) const {
     return {field().left(), top + ((pitch() - height) / 2), field().width(), height};
 }
 
+ShardBar ShardMap::bar(std::size_t shard) const {
+    return {.document = &document(),
+            .shard = &document().layout.shards[shard],
+            .scale = scale(),
+            .row = bar_row(shard),
+            .is_roomy = is_roomy()};
+}
+
 QRectF ShardMap::rect_of(const Extent& extent) const {
-    const QRect row = bar_row(document().shard_of.at(extent.file.get()));
-    // When zoomed in, a piece can exceed QPainter's coordinate range.
-    const auto x = [this](std::uint64_t offset) {
-        return std::round(std::clamp(scale().pixel(static_cast<double>(offset)), -100.0, width() + 100.0));
-    };
-    return {QPointF(x(extent.offset), row.top()), QPointF(x(extent.end()), row.bottom() + 1)};
+    return bar(document().shard_of.at(extent.file.get())).rect_of(extent);
 }
 
 std::optional<ShardMap::Position> ShardMap::position_at(const QPoint& at) const {
@@ -135,13 +128,7 @@ std::optional<ShardMap::Position> ShardMap::position_at(const QPoint& at) const 
     if (at.y() < field().top() || position.shard >= document().layout.shards.size()) {
         return std::nullopt;
     }
-    const Shard& shard = document().layout.shards[position.shard];
-    if (at.x() >= field().left() && at.x() <= field().right() && !shard.placements.empty()) {
-        const std::size_t nearest = placement_from(shard, scale().value(at.x() + 0.5));
-        if (rect_of(shard.placements[nearest].extent).adjusted(-1, 0, 2, 0).contains(at)) {
-            position.placement = nearest;
-        }
-    }
+    position.placement = bar(position.shard).placement_at(at);
     return position;
 }
 
@@ -151,12 +138,12 @@ QString ShardMap::describe(const QPoint& at) const {
         return {};
     }
     const Shard& shard = document().layout.shards[position->shard];
-    if (position->placement) {
-        const Placement& placement = shard.placements[*position->placement];
-        return describe_piece(session(), placement.id, placement.extent);
+    if (const Extent* padding = bar(position->shard).padding_at(at); padding != nullptr) {
+        return describe_padding(shard, *padding);
     }
-    return qformat("%1\n%2, %3", shard.name, presence_text(all_of(shard)),
-                   count_of(shard.placements.size(), "piece"));
+    return position->placement
+               ? describe_placement(*states_, position->shard, shard.placements[*position->placement])
+               : describe_shard(*states_, position->shard);
 }
 
 void ShardMap::click(const QPoint& at) {
@@ -173,7 +160,12 @@ void ShardMap::keyPressEvent(QKeyEvent* event) {
     const std::vector<Shard>& shards = document().layout.shards;
     std::size_t shard = selected_.shard;
     std::size_t placement = selected_.placement.value_or(0);
+    const auto page = static_cast<std::size_t>(std::max(1, field().height() / pitch()));
     switch (event->key()) {
+        case Qt::Key_Home: shard = 0; break;
+        case Qt::Key_End: shard = shards.size() - 1; break;
+        case Qt::Key_PageUp: shard -= std::min(shard, page); break;
+        case Qt::Key_PageDown: shard = std::min(shard + page, shards.size() - 1); break;
         case Qt::Key_Up: shard -= shard > 0 ? 1 : 0; break;
         case Qt::Key_Down: shard = std::min(shard + 1, shards.size() - 1); break;
         case Qt::Key_Left: placement -= placement > 0 ? 1 : 0; break;
@@ -190,15 +182,39 @@ void ShardMap::draw(QPainter& painter) const {
     const auto first = static_cast<std::size_t>(scrolled() / pitch());
     const std::size_t end = std::min(document().layout.shards.size(),
                                      first + static_cast<std::size_t>(field().height() / pitch()) + 2);
+    painter.setClipRect(0, field().top(), width(), field().height());
+    draw_means(painter, first, end);
     for (std::size_t shard = first; shard < end; ++shard) {
         painter.setClipRect(0, field().top(), width(), field().height());
         draw_label(painter, shard);
         draw_remark(painter, shard);
         painter.setClipRect(field());
-        draw_bar(painter, shard);
+        bar(shard).draw(painter, states_->corrupt(shard));
+        painter.setClipRect(field().adjusted(-2, 0, 2, 0));
+        if (const auto selected = states_->selected().find(shard); selected != states_->selected().end()) {
+            bar(shard).draw_selection(painter, selected->second);
+        }
     }
-    painter.setClipRect(field().adjusted(-2, 0, 2, 0));
-    draw_selection(painter);
+}
+
+void ShardMap::draw_means(QPainter& painter, std::size_t first, std::size_t end) const {
+    const ShardLayout& files = document().layout;
+    const auto top_of = [this](std::size_t shard) {
+        return field().top() - scrolled() + (pitch() * static_cast<int>(shard));
+    };
+    for (std::size_t shard = first; shard < end;) {
+        const ShardGroup& group = files.groups[files.shards[shard].group];
+        if (shard == group.first && shard > 0) {
+            painter.fillRect(px(16), top_of(shard) - 1, width() - px(32), 1, theme().edge);
+        }
+        if (const double x = scale().pixel(group.mean_bytes);
+            group.imbalance && x >= field().left() && x <= field().right() + 1) {
+            painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
+            painter.drawLine(static_cast<int>(x), top_of(shard), static_cast<int>(x),
+                             top_of(std::min(end, group.end())));
+        }
+        shard = group.end();
+    }
 }
 
 void ShardMap::draw_axis(QPainter& painter) const {
@@ -210,14 +226,12 @@ void ShardMap::draw_axis(QPainter& painter) const {
                      px(18));
     };
     QRect taken;
-    if (const double mean = scale().pixel(document().layout.mean_bytes());
-        is_meant_to_balance(document()) && mean >= room.left() && mean <= room.right() + 1) {
-        const QString text =
-            qformat("mean %1", byte_text(static_cast<std::uint64_t>(document().layout.mean_bytes())));
+    const ShardGroup& group = document().layout.groups[document().layout.shards[selected_.shard].group];
+    if (const double mean = scale().pixel(group.mean_bytes);
+        group.imbalance && mean >= room.left() && mean <= room.right() + 1) {
+        const QString text = qformat("mean %1", byte_text(static_cast<std::uint64_t>(group.mean_bytes)));
         taken = label_at(mean, text);
         draw_text(painter, taken, text, {.type = Type::Small, .strong = true}, Qt::AlignHCenter);
-        painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
-        painter.drawLine(static_cast<int>(mean), room.top(), static_cast<int>(mean), bottom);
     }
     constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     const double power = std::max(0.0, std::floor(std::log2(zoom_.view().length() / 4) / 10));
@@ -243,79 +257,23 @@ void ShardMap::draw_label(QPainter& painter, std::size_t shard) const {
         painter.fillRect(QRect(0, row.top(), row.left(), row.height()), theme().selection);
         painter.fillRect(0, row.top(), hasFocus() ? 2 : 0, row.height(), theme().accent);
     }
-    const bool is_damaged = has_lost_bytes(file) || corrupt_.contains(shard);
     const TextStyle style{.type = is_roomy() ? Type::Name : Type::Figure,
-                          .tone = is_damaged ? Tone::Warning : Tone::Plain,
+                          .tone = states_->troubles().contains(shard) ? Tone::Warning : Tone::Plain,
                           .strong = is_roomy()};
-    const std::vector<std::string>& names = document().shard_names;
-    draw_text(
+    const std::vector<Shard>& shards = document().layout.shards;
+    const int taken = draw_text(
         painter, room,
-        fitted_name([&names](int each) { return qstr(names[static_cast<std::size_t>(each)]); },
-                    static_cast<int>(shard), static_cast<int>(names.size()), style.font(), room.width() + 1),
+        fitted_name([&shards](int each) { return shard_label(shards[static_cast<std::size_t>(each)]); },
+                    static_cast<int>(shard), static_cast<int>(shards.size()), style.font(), room.width() + 1),
         style);
+    const QString note = shard_label_note(file);
     if (is_roomy()) {
-        draw_text(painter, room.translated(0, room.height()), presence_text(all_of(file)), kLabelStyle);
-    }
-}
-
-void ShardMap::draw_bar(QPainter& painter, std::size_t shard) const {
-    const Shard& file = document().layout.shards[shard];
-    // The gaps between the pieces are headers, indexes and padding.
-    painter.fillRect(rect_of(all_of(file)), theme().line);
-    for (std::size_t index = placement_from(file, zoom_.view().low); index < file.placements.size();) {
-        const Placement& placement = file.placements[index];
-        const double left = rect_of(placement.extent).left();
-        if (left > field().right()) {
-            break;
-        }
-        draw_piece(painter, file.placements, index);
-        // Of the pieces that start within one pixel, only the last can be seen.
-        index = std::max(index + 1, placement_from(file, scale().value(left + 1)));
-    }
-    if (file.missing_bytes() > 0) {
-        draw_hatching(painter,
-                      at_least(rect_of(all_of(file).part(file.file->size(), file.missing_bytes())), 3));
-    }
-    if (const auto corrupt = corrupt_.find(shard); corrupt != corrupt_.end()) {
-        for (double reached = 0; const Extent& extent : corrupt->second) {
-            if (const QRectF rect = at_least(rect_of(extent), 3); rect.right() > reached) {
-                draw_hatching(painter, rect);
-                reached = rect.right();
-            }
-        }
-    }
-}
-
-void ShardMap::draw_piece(QPainter& painter, std::span<const Placement> all, std::size_t index) const {
-    const Placement& placement = all[index];
-    const std::size_t variable = placement.id.variable;
-    const QColor colour = theme().scope(document().traits[variable].scope,
-                                        document().is_slot(variable) || placement.is_replica());
-    const QRectF rect = at_least(rect_of(placement.extent.part(0, placement.extent.present())), 1);
-    painter.fillRect(rect, colour);
-    if (rect.width() >= 4) {
-        painter.fillRect(QRectF(rect.right() - 1, rect.top(), 1, rect.height()), theme().surface);
-    }
-    QRect room = (rect.toRect() & field().adjusted(0, -pitch(), 0, pitch())).adjusted(px(6), 0, -px(4), 0);
-    if (room.width() < px(30)) {
-        return;
-    }
-    if (is_roomy()) {
-        room = {room.left(), room.center().y() - px(14), room.width(), px(15)};
-        const QString size = qstr(byte_text(placement.extent.present()));
-        if (text_width(size, kLabelStyle) <= room.width()) {
-            draw_text(painter, room.translated(0, px(15)), size, font_of(Type::Small), text_on(colour));
-        }
-    }
-    const TextStyle style{.type = Type::Small, .strong = !document().is_slot(variable)};
-    const auto name_at = [&](int each) {
-        return qstr(document().short_name(all[static_cast<std::size_t>(each)].id.variable));
-    };
-    if (room.width() >= px(64) || text_width(name_at(static_cast<int>(index)), style) <= room.width()) {
-        draw_text(painter, room,
-                  fitted_name(name_at, static_cast<int>(index), static_cast<int>(all.size()), style.font(),
-                              room.width() + 1),
-                  style.font(), text_on(colour));
+        QStringList parts = {note,
+                             file.bytes > 0 || file.is_present() ? presence_text(all_of(file)) : QString()};
+        parts.removeAll(QString());
+        draw_text(painter, room.translated(0, room.height()), parts.join(" · "), kLabelStyle);
+    } else if (taken + px(8) + std::min(text_width(note, kLabelStyle), px(56)) <= room.width()) {
+        draw_text(painter, room.adjusted(taken + px(8), 1, 0, 0), note, kLabelStyle);
     }
 }
 
@@ -327,17 +285,17 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
         std::clamp(static_cast<int>(rect_of(all_of(file)).right()), field().left(), field().right()) +
         px(10));
     QString remark = excess_text(document(), file);
-    QString reason;
-    if (!file.is_present()) {
-        remark = "Missing";
-        reason = qstr(file.file->fault()->cause);
-    } else if (file.missing_bytes() > 0) {
+    const ShardStates::Trouble trouble = states_->trouble(shard);
+    QString reason = states_->reason(shard);
+    if (trouble == ShardStates::Trouble::Truncated) {
         remark = qformat("%1 missing", byte_text(file.missing_bytes()));
-        reason = qformat("the file ends at %1", byte_text(file.file->size()));
-    } else if (corrupt_.contains(shard)) {
-        remark = qstr(count_of(corrupt_.at(shard).size(), "damaged piece"));
+    } else if (trouble == ShardStates::Trouble::Damaged && !states_->corrupt(shard).empty()) {
+        remark = qstr(count_of(states_->corrupt(shard).size(), "damaged piece"));
+        reason.clear();
+    } else if (trouble != ShardStates::Trouble::None) {
+        remark = trouble_text(trouble);
     }
-    const bool is_damaged = has_lost_bytes(file) || corrupt_.contains(shard);
+    const bool is_damaged = trouble != ShardStates::Trouble::None;
     const TextStyle style{.tone = is_damaged ? Tone::Warning : Tone::Plain, .strong = true};
     if (remark.isEmpty() || text_width(remark, style) > room.width()) {
         return;
@@ -351,24 +309,8 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
         room.setLeft(room.left() + px(18));
     }
     room.setLeft(room.left() + draw_text(painter, room, remark, style) + px(8));
-    if (room.width() > px(120)) {
+    if (room.width() >= std::min(text_width(reason, {}), px(220))) {
         draw_text(painter, room, reason, {.tone = Tone::Muted});
-    }
-}
-
-void ShardMap::draw_selection(QPainter& painter) const {
-    const std::optional<std::size_t> selected = session().selected();
-    if (!selected) {
-        return;
-    }
-    for (const Piece& piece : document().variable(*selected).pieces) {
-        for (const Source* copy : piece.copies()) {
-            for (const Extent& extent : copy->extents()) {
-                if (const QRectF rect = at_least(rect_of(extent), 2); rect.intersects(field())) {
-                    draw_selection_outline(painter, rect);
-                }
-            }
-        }
     }
 }
 
