@@ -144,9 +144,8 @@ protected:
     }
 };
 
-class RankJobChange
-    : public RankChange,
-      public testing::WithParamInterface<RankJob> {  // NOLINT(misc-multiple-inheritance): googletest's way
+// NOLINTNEXTLINE(misc-multiple-inheritance): googletest adds a parameter this way
+class RankJobChange : public RankChange, public testing::WithParamInterface<RankJob> {
 protected:
     const RankJob& job = GetParam();
 };

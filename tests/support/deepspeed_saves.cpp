@@ -233,7 +233,7 @@ std::string optimizer_states(std::uint64_t rank, std::uint64_t stage) {
 
 Tree ZeroJob::tag(const Model& model) const {
     Tree files = is_pipeline ? layer_files(model) : Tree();
-    for (std::uint64_t part = 0; part < (is_pipeline ? 2 : 1); ++part) {
+    for (std::uint64_t part = 0; part < (is_pipeline ? 2U : 1U); ++part) {
         for (std::uint64_t rank = 0; rank < ranks; ++rank) {
             files[optimizer_states(rank, part)] = optimizer_file(*this, model, part, rank);
             if (stage == 3 || rank == 0) {
