@@ -9,6 +9,13 @@ namespace ckptscope {
 inline constexpr std::string_view kRemoteScheme = "s3://";
 inline constexpr std::string_view kArchiveExtension = ".ckptz";
 
+/// The folder in a run that holds its journal, trash and pins. All else that ckptscope leaves beside
+/// checkpoints has a name that starts with this.
+inline constexpr std::string_view kLedgerName = "_ckptscope";
+
+/// The start of a ledger's name if it lies beside its run. The name of the run's folder follows.
+inline constexpr std::string_view kLedgerBesideStem = "_ckptscope-of-";
+
 /// Whether it lies in an object store.
 inline bool is_remote(std::string_view path) {
     return path.starts_with(kRemoteScheme);

@@ -46,4 +46,8 @@ Registry Registry::built_in() {
     return registry;
 }
 
+bool Registry::must_hold_only_saves(const Storage& storage, const std::string& folder) {
+    return pytorch::is_numbered_by_accelerate(storage, folder);
+}
+
 }  // namespace ckptscope

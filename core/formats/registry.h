@@ -17,6 +17,8 @@ struct Registry {
     std::vector<std::shared_ptr<const GraphFormat>> graphs;
 
     static Registry built_in();
+    /// Whether a trainer takes every entry of the folder for a save, and so fails on a ledger there.
+    static bool must_hold_only_saves(const Storage& storage, const std::string& folder);
 };
 
 }  // namespace ckptscope

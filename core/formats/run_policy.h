@@ -61,6 +61,9 @@ public:
     /// Whether a resumed trainer takes its saves' numbers from a counter in the checkpoint.
     virtual bool numbers_by_counter() const { return false; }
 
+    /// Whether saves are of one training however they are named.
+    virtual bool holds_one_training() const { return false; }
+
     /// Whether the framework writes a file of this name into a save's folder.
     virtual bool is_own_file(std::string_view /*name*/) const { return false; }
     /// Another name under which the framework also finds this save's folder. Empty if there is none.

@@ -13,6 +13,7 @@ public:
     bool is_run_file(std::string_view name) const override {
         return name == tracker_ || NumberedLayout::is_run_file(name);
     }
+    bool holds_one_training() const final { return true; }
     std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const SaveList& save_list,
                                             Remarks& remarks) const override;
 

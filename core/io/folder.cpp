@@ -10,12 +10,22 @@
 
 namespace ckptscope {
 
-Folder::Folder(const Storage& storage, std::string path)
+Folder::Folder(const Storage& storage, std::string path, bool keeps_ledger_beside)
     : storage_(&storage), writer_(storage.writer()), path_(std::move(path)) {
     require_local(path_);
     if (writer_ == nullptr) {
         throw Error(Error::Kind::Forbidden, {.file = path_, .cause = "this location can only be read"});
     }
+    if (keeps_ledger_beside || has_ledger_beside(storage, path_)) {
+        ledger_beside_ = ledger_beside(storage, path_);
+    }
+}
+
+std::string Folder::path_of(std::string_view name) const {
+    // A trainer's hook knows only the run's own folder.
+    const bool is_beside = keeps_ledger_beside() && is_within(name, kLedgerName) &&
+                           !is_within(name, join_path(kLedgerName, "live"));
+    return is_beside ? ledger_beside_ + std::string(name.substr(kLedgerName.size())) : join_path(path_, name);
 }
 
 std::string Folder::operator/(std::string_view name) const {
@@ -33,9 +43,9 @@ std::string Folder::operator/(std::string_view name) const {
                 Error::Kind::Forbidden,
                 {.file = path, .cause = "this is a link, and ckptscope changes nothing through a link"});
         }
-        path = join_path(path, part);
+        path = path_of({name.begin(), part.end()});
     }
-    return path;
+    return path_of(name);
 }
 
 void Folder::keeping_time_of(std::string_view name, const std::function<void()>& change) const {
@@ -63,9 +73,9 @@ void Folder::walk(const std::string& name,
     for (std::vector<std::string> ahead = {name}; !ahead.empty();) {
         const std::string next = std::move(ahead.back());
         ahead.pop_back();
-        const std::optional<Node> found = writer_->node(join_path(path_, next));
+        const std::optional<Node> found = writer_->node(path_of(next));
         const std::shared_ptr<const Listing> inside =
-            found && found->is_folder ? storage_->list(join_path(path_, next)) : nullptr;
+            found && found->is_folder ? storage_->list(path_of(next)) : nullptr;
         for (const Entry& entry : inside ? *inside : Listing()) {
             ahead.push_back(join_path(next, entry.name));
         }
@@ -107,7 +117,7 @@ std::uint64_t Folder::hard_linked_bytes(const std::string& name) const {
 void Folder::require_removable(const std::string& name) const {
     walk(name, [this](const std::string& inner, const Node& /*found*/, bool is_leaf) {
         if (!is_leaf) {
-            writer_->require_writable(join_path(path_, inner));
+            writer_->require_writable(path_of(inner));
         }
     });
 }
@@ -138,7 +148,7 @@ void Folder::make_folders(std::string_view name, const std::string& like) const 
     if (!name.empty() && !has(name)) {
         make_folders(folder_of(name), like);
         writer_->make_folder(*this / name, like);
-        sync(folder_of(name));
+        writer_->sync_folder(parent_path(*this / name));
     }
 }
 
@@ -160,6 +170,21 @@ void Folder::remove_all(const std::string& name) const {
 void Folder::remove_if_empty(std::string_view name) const {
     if (const std::optional<Node> found = node(name); found && found->is_folder && names_in(name).empty()) {
         writer_->remove(*this / name);
+    }
+}
+
+std::string ledger_beside(const Storage& storage, const std::string& folder) {
+    const std::string real = storage.canonical(folder);
+    return join_path(parent_path(real), std::string(kLedgerBesideStem).append(base_name(real)));
+}
+
+bool has_ledger_beside(const Storage& storage, const std::string& folder) {
+    try {
+        const std::string path = ledger_beside(storage, folder);
+        return storage.writer() != nullptr && !is_remote(folder) && is_plain_name(base_name(path)) &&
+               storage.is_folder(path);
+    } catch (const Error&) {
+        return false;  // The folder around it may be somebody else's.
     }
 }
 

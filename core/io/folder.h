@@ -28,8 +28,11 @@ struct FileStamp {
 /// or one that passes through a link, throws. A link at the end of a name is not followed.
 class Folder {
 public:
-    /// Throws if the storage is read-only. The storage must outlive the folder.
-    Folder(const Storage& storage, std::string path);
+    /// Throws if the storage is read-only. The storage must outlive the folder. Names in the ledger lead to
+    /// `ledger_beside` if that exists, or is asked for.
+    Folder(const Storage& storage, std::string path, bool keeps_ledger_beside = false);
+
+    bool keeps_ledger_beside() const { return !ledger_beside_.empty(); }
 
     const Storage& storage() const { return *storage_; }
     const StorageWriter& writer() const { return *writer_; }
@@ -64,6 +67,8 @@ public:
     void sync(std::string_view name) const { writer_->sync_folder(*this / name); }
 
 private:
+    /// The same as `operator/`, without its checks.
+    std::string path_of(std::string_view name) const;
     /// Visits an entry and all below it. Only `name` is checked, since a walk follows no link.
     void walk(const std::string& name,
               const std::function<void(const std::string&, const Node&, bool is_leaf)>& visit) const;
@@ -71,7 +76,13 @@ private:
     const Storage* storage_;
     const StorageWriter* writer_;
     std::string path_;
+    std::string ledger_beside_;
 };
+
+/// The place for the ledger of a folder that must hold nothing but saves. It is beside the real folder, so
+/// that a rename reaches it.
+std::string ledger_beside(const Storage& storage, const std::string& folder);
+bool has_ledger_beside(const Storage& storage, const std::string& folder);
 
 /// The folder part of a relative name. Empty if the name has no slash.
 std::string_view folder_of(std::string_view name);

@@ -136,6 +136,13 @@ std::optional<Node> LocalWriter::node(const std::string& path) const {
                 .target = S_ISLNK(status.st_mode) ? fs::read_symlink(path, gone).string() : ""};
 }
 
+bool LocalWriter::is_mount_point(const std::string& folder) const {
+    struct statx status{};
+    require(::statx(AT_FDCWD, folder.c_str(), 0, 0, &status) == 0, folder, "looked at");
+    // A kernel that cannot tell leaves the mask clear.
+    return ((status.stx_attributes | ~status.stx_attributes_mask) & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 Space LocalWriter::space(const std::string& folder) const {
     struct statvfs disk{};
     require(::statvfs(folder.c_str(), &disk) == 0, folder, "measured");

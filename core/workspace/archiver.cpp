@@ -112,7 +112,7 @@ void Archiver::archive_first(std::span<Plan> plans, const std::string& out, JobC
         for (const Step& step : plan.steps) {
             if (step.leaves()) {
                 leaving.insert(step.name);
-                entries.push_back(join_path(plan.folder, step.name));
+                entries.push_back(Folder(workspace_.storage(), plan.folder) / step.name);
             }
         }
         for (const Save* save : known) {

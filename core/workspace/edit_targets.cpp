@@ -43,9 +43,41 @@ void require_same(const RunFingerprint& planned, const RunFingerprint& found) {
 /// The part of a path before any ledger.
 std::string outside_ledgers(std::string path) {
     while (is_in_a_ledger(path)) {
+        const std::string name(base_name(path));
         path = parent_path(path);
+        if (name.starts_with(kLedgerBesideStem) && !is_in_a_ledger(path)) {
+            return join_path(path, name.substr(kLedgerBesideStem.size()));
+        }
     }
     return path;
+}
+
+bool has_a_ledger(const Storage& storage, const std::string& folder) {
+    return storage.is_folder(join_path(folder, kLedgerName)) || has_ledger_beside(storage, folder);
+}
+
+bool has_room_beside(const Storage& storage, const std::string& folder) {
+    const StorageWriter& writer = Folder(storage, folder).writer();
+    try {
+        writer.require_writable(parent_path(ledger_beside(storage, folder)));
+        return !writer.is_mount_point(folder);
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+/// Puts a new ledger beside a folder that must hold only saves, or else adds a warning.
+Ledger ledger_for(const Storage& storage, const std::string& folder, std::vector<std::string>& warnings) {
+    const bool must_be_beside = Registry::must_hold_only_saves(storage, folder);
+    const bool is_inside = must_be_beside && (storage.is_folder(join_path(folder, kLedgerName)) ||
+                                              !has_room_beside(storage, folder));
+    if (is_inside) {
+        warnings.push_back(
+            fmt::format("accelerate takes every entry of this folder for a save, and fails on {}. Move that "
+                        "to {} before training goes on.",
+                        kLedgerName, ledger_beside(storage, folder)));
+    }
+    return Ledger(Folder(storage, folder, must_be_beside && !is_inside));
 }
 
 bool is_a_save_of(const Locator& locator, const std::string& folder, const std::string& path) {
@@ -97,7 +129,7 @@ std::optional<std::string> EditTargets::find_home_of(const std::string& path) co
         return outside_ledgers(absolute);
     }
     const Locator locator(workspace_->registry(), storage, *job_);
-    if (storage.is_folder(join_path(absolute, kLedgerName))) {
+    if (has_a_ledger(storage, absolute)) {
         return absolute;
     }
     if (const std::optional<Run> run =
@@ -123,7 +155,7 @@ std::string EditTargets::home_of(const std::string& path) const {
 
 std::string EditTargets::known_home_of(const std::string& path) const {
     const std::optional<std::string> home = find_home_of(path);
-    if (!home && !workspace_->storage().is_folder(join_path(folder_at(path), kLedgerName))) {
+    if (!home && !has_a_ledger(workspace_->storage(), folder_at(path))) {
         std::ignore = workspace_->browse(path, *job_);  // Throws an error that says what is there instead.
     }
     return home.value_or(folder_at(path));
@@ -139,12 +171,14 @@ EditTarget EditTargets::at(const std::string& folder,
                               "Undo brings them back." + Hint(Remedy::Out, "writes them elsewhere") +
                                   Hint(Remedy::Into, "adds them to the run"));
     }
-    EditTarget target{.ledger = Ledger(Folder(storage, folder)),
+    std::vector<std::string> warnings;
+    EditTarget target{.ledger = ledger_for(storage, folder, warnings),
                       .run = {.folder = folder},
                       .open = std::bind_front(&Workspace::open, workspace_),
                       .cache = &workspace_->cache(),
                       .health_cache = health_cache_,
                       .quiet_job = &job_->quiet()};
+    target.warnings = std::move(warnings);
     std::optional<Run> run = storage.is_folder(folder)
                                  ? Locator(workspace_->registry(), storage, *job_).run_at(folder)
                                  : std::nullopt;

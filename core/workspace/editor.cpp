@@ -183,7 +183,7 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
         written = written.base->format.id == format->info().id
                       ? with_state_placed(registry, std::move(written), job.quiet())
                       : for_merging(registry, std::move(written), remarks);
-        written = with_equal_weights_tied(std::move(written), job.quiet());
+        written = with_equal_weights_tied(with_adapter_names(std::move(written)), job.quiet());
         std::vector<RowInputs> inputs;
         std::ranges::transform(
             written.restorations, std::back_inserter(inputs), [&](const OpenRestoration& each) {
@@ -272,6 +272,12 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
     std::map<std::string, std::pair<std::string, std::vector<std::string>>> by_run;
     for (const std::string& path : paths) {
         const std::string located = targets.located(path);
+        if (const std::string part = absolute_path(path);
+            part != located && is_within(part, located) && workspace_.storage().is_folder(part)) {
+            throw bad_request_for(part, fmt::format("this is only a part of the save {}", base_name(located)),
+                                  "Name that to remove all of it." +
+                                      Hint(Remedy::StripOptimizer, "keeps its weights, and frees the rest"));
+        }
         const std::string home = targets.home_of(path);
         auto& [folder, named] =
             by_run.try_emplace(workspace_.storage().canonical(home), home, std::vector<std::string>())

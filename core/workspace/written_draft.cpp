@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/adapters/merging.h"
+#include "core/model/checkpoint/lora_names.h"
 #include "core/model/checkpoint/parts.h"
 
 namespace ckptscope {
@@ -48,6 +50,22 @@ OpenDraft for_merging(const Registry& registry, OpenDraft draft, Remarks& remark
         draft.strips_optimizer || (draft.base->format.has_fixed_layout && !draft.selected);
     if (const WritableFormat* own = writer_for(registry, *draft.base)) {
         own->prepare_merge(*draft.base, draft, remarks);
+    }
+    return draft;
+}
+
+OpenDraft with_adapter_names(OpenDraft draft) {
+    for (OpenRestoration& restoration : draft.restorations) {
+        const Checkpoint& source = *restoration.source;
+        if (draft.base->format.has_fixed_layout && !source.format.has_fixed_layout &&
+            is_an_adapter(*draft.base) && is_an_adapter(source) && restoration.renames.empty()) {
+            for (const Variable& variable : draft.base->variables) {
+                if (const std::optional<std::string> saved = without_adapter_name().apply(variable.name);
+                    saved && source.index_of(*saved)) {
+                    restoration.renames.push_back(Rename::of_scope(*saved, variable.name, '.'));
+                }
+            }
+        }
     }
     return draft;
 }

@@ -19,6 +19,9 @@ OpenDraft with_written_parts(OpenDraft draft, const WritableFormat& writer, cons
 /// optimizer's state unless that is selected.
 OpenDraft for_merging(const Registry& registry, OpenDraft draft, Remarks& remarks);
 
+/// A sharded job has its adapter under PEFT's inner names, so a saved adapter is renamed to those.
+OpenDraft with_adapter_names(OpenDraft draft);
+
 /// Gives the weights of the base and of the sources their slots, where finding those takes reading values.
 OpenDraft with_state_placed(const Registry& registry, OpenDraft draft, JobContext& job);
 

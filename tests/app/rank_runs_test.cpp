@@ -218,6 +218,25 @@ TEST_F(RankTags, OfAnyNameAreOrderedByTheirStoredSteps) {
     EXPECT_EQ(read_file(run / "latest"), "v9");
 }
 
+TEST_F(RankTags, RollingBackAmongUniversalCheckpointsMovesTheirPointer) {
+    write_with_universal(3);
+    const std::string earlier = write(universal_job(2), zero_model(1));
+    const Tree before = tree_of(run.root());
+    change({"resume-from", earlier});
+    EXPECT_EQ(read_file(run / "latest_universal"), "global_step1_universal");
+    EXPECT_EQ(read_file(run / "latest"), "global_step1");
+    change({"undo", run.root()});
+    EXPECT_TRUE(tree_of(run.root()) == before);
+}
+
+TEST_F(RankTags, PruningPromisesNoResumeWhileLatestNamesABrokenTag) {
+    write_with_universal(1);
+    run.remove("global_step3/" + optimizer_states(1));
+    age(run.root());
+    EXPECT_THAT(change({"prune", run.root(), "--keep-last", "1"}), testing::Not(HasSubstr("To resume from")));
+    EXPECT_EQ(read_file(run / "latest"), "global_step3");
+}
+
 TEST_F(RankTags, KeepCounterLeavesEveryFile) {
     change({"save", write(zero, zero_model(2)), "--into", run.root(), "--keep-counter"});
     expect_save(run / "global_step3", zero.files(zero_model(2)));

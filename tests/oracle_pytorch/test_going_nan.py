@@ -160,6 +160,19 @@ class GoingNaN(OracleTest):
         repaired = self.repair(run, "checkpoint_10")
         self.assertEqual([*map(is_finite, run_accelerate(run, range(17, 24), resume=repaired))], [True, True])
 
+    def test_accelerate_finds_its_numbered_save_after_a_roll_back(self):
+        project = self.folder()
+        naming = accelerate.utils.ProjectConfiguration(str(project), automatic_checkpoint_naming=True)
+        accelerator = accelerate.Accelerator(cpu=True, project_config=naming)
+        model = accelerator.prepare(mlp())
+        accelerator.save_state()
+        spoiled = next(model.parameters()).data.fill_(float("nan"))
+        accelerator.save_state()
+        backdate(project)
+        self.ask("resume-from", project / "checkpoints" / "checkpoint_0", "--yes")
+        accelerator.load_state()
+        self.assertTrue(spoiled.isfinite().all())
+
     def test_one_weight_among_many_of_its_shape_comes_with_its_own_moments(self):
         for new_model, file, endings in (
             (llama, "model.safetensors", ["1.self_attn.q_proj.weight", "2.input_layernorm.weight"]),

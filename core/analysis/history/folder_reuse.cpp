@@ -91,7 +91,8 @@ Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Sav
     const Save* earlier = nullptr;
     for (const Save& save : run.saves) {
         // A save without a step, such as `best`, has no order, and may hold only part of the model by design.
-        if (!is_sound(save) || !save.step || save.pattern.empty() || signs.size() >= kMostSigns) {
+        if (!is_sound(save) || !save.step || save.pattern.empty() ||
+            (!save.can_resume && save.has_optimizer) || signs.size() >= kMostSigns) {
             continue;
         }
         // PyTorch creates a weight's optimizer state at its first update, which may come late.

@@ -106,13 +106,26 @@ Findings compare_working_copies(const Checkpoint& checkpoint, JobContext& job) {
     });
     Findings findings;
     std::vector<std::string> differing;
+    std::map<std::string, std::vector<std::string>> by_gathered_file;
     for (std::size_t index = 0; index < pairs.size(); ++index) {
+        const auto rank = agreements[index] == Agreement::Different
+                              ? checkpoint.ranks.find(file_of_copy(pairs[index]))
+                              : checkpoint.ranks.end();
         if (agreements[index] == Agreement::NotFiniteInTheCopy) {
             findings.push_back(Finding::error(spoiled(pairs[index])));
+        } else if (rank != checkpoint.ranks.end() && rank->second.is_gathered) {
+            by_gathered_file[rank->first].push_back(pairs[index].weight);
         } else if (agreements[index] == Agreement::Different &&
                    (differing.empty() || differing.back() != pairs[index].weight)) {
             differing.push_back(pairs[index].weight);
         }
+    }
+    for (const auto& [file, weights] : by_gathered_file) {
+        add_warning(findings, file,
+                    fmt::format("its working copy of {} is not the weight that the ranks hold, rounded",
+                                listed(weights, 8)),
+                    "Resuming ignores this file, but from_pretrained loads it. Merging the save gives the "
+                    "right weights.");
     }
     if (!differing.empty()) {
         add_warning(

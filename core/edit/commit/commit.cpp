@@ -252,7 +252,7 @@ void commit_alone(const Storage& storage, const Plan& plan, JobContext& job) {
         plan.folder.substr(std::min(plan.folder.size(), join_path(above.path(), {}).size()));
     try {
         above.make_folders(missing, {});
-        Committer(Folder(storage, plan.folder), plan, job).commit();
+        Committer(Folder(storage, plan.folder, plan.keeps_ledger_beside), plan, job).commit();
     } catch (const Failure&) {
         for (std::string_view made = missing; !made.empty(); made = folder_of(made)) {
             succeeds([&] { above.remove_if_empty(made); });

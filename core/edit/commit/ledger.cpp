@@ -95,9 +95,10 @@ Ledger Ledger::for_unrecorded(Folder folder, std::string_view name) {
 }
 
 std::vector<Ledger> Ledger::all_in(const Folder& folder) {
-    std::vector<Ledger> ledgers;
+    std::vector<Ledger> ledgers(folder.keeps_ledger_beside() && folder.has(kLedgerName) ? 1 : 0,
+                                Ledger(folder));
     for (const std::string& name : folder.names_in({})) {
-        if (name == kLedgerName || name.starts_with(kUnrecordedStem)) {
+        if ((name == kLedgerName && !folder.keeps_ledger_beside()) || name.starts_with(kUnrecordedStem)) {
             ledgers.emplace_back(folder, name);
         }
     }

@@ -23,6 +23,8 @@ struct EditTarget {
     std::shared_ptr<HealthCache> health_cache;
     /// For reading that must not move the progress bar.
     JobContext* quiet_job = nullptr;
+    /// They apply to any change here.
+    std::vector<std::string> warnings;
 
     const Folder& folder() const { return ledger.folder(); }
     const RunPolicy* policy() const { return layout != nullptr ? layout->policy() : nullptr; }

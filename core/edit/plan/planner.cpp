@@ -37,6 +37,18 @@ void require_writable(const Folder& folder, const std::string& existing, bool ad
     }
 }
 
+/// A pointer goes with its save, unless it is made to name another.
+void keep_rewritten_pointers(std::vector<Step>& steps) {
+    std::set<std::string> rewritten;
+    for (const Step& step : steps) {
+        if (step.action == Action::Point) {
+            rewritten.insert(step.name);
+        }
+    }
+    std::erase_if(steps,
+                  [&rewritten](const Step& step) { return step.leaves() && rewritten.contains(step.name); });
+}
+
 bool is_any(const Step& /*step*/) {
     return true;
 }
@@ -46,6 +58,8 @@ bool is_any(const Step& /*step*/) {
 Planner::Planner(const EditTarget& target, std::string title, const Remarks& remarks) : target_(&target) {
     plan_.title = std::move(title);
     plan_.folder = target.run.folder;
+    plan_.keeps_ledger_beside = target.folder().keeps_ledger_beside();
+    plan_.warnings = target.warnings;
     plan_.framework = target.run.framework;
     plan_.number = target.ledger.next_number();
     const Save* pointed =
@@ -196,6 +210,11 @@ std::optional<std::string> Planner::choose_resume(const std::vector<Save>& saves
             return name;
         }
     }
+    // A pointer such as `latest` is rewritten only if its save goes, and so keeps naming a broken one.
+    if (!resume_ && run.pointed_at && !removed_.contains(*run.pointed_at) && target_->policy() != nullptr &&
+        target_->policy()->pointer().empty()) {
+        return std::nullopt;
+    }
     const auto sound = std::ranges::find_if(
         saves.rbegin(), saves.rend(), [](const Save& save) { return is_sound(save) && save.can_resume; });
     const Save* newest = sound != saves.rend() ? &*sound : after.newest_complete();
@@ -317,6 +336,7 @@ Plan Planner::finish() && {
         add_other_pointer_steps(*target_, left, undo_.others, plan_);
     }
     append(plan_.steps, take(departures_, is_any));
+    keep_rewritten_pointers(plan_.steps);
     const Folder& folder = target_->folder();
     const std::string existing = nearest_folder(folder.storage(), plan_.folder);
     plan_.space = folder.writer().space(existing);

@@ -71,7 +71,7 @@ bool is_in_the_way(const EditTarget& target, const Save& other, const Save& save
     // A link goes or stays with its target.
     const bool is_a_link = other.pattern.empty() && target.folder().is_link(other.name);
     return &other > &save && !is_earlier && !is_a_link && !is_rewritten_each_save(run, other) &&
-           !are_of_different_trainings(other, save);
+           (target.policy()->holds_one_training() || !are_of_different_trainings(other, save));
 }
 
 /// Removes a save but keeps the user's files in its folder. Returns false if that is impossible, for example

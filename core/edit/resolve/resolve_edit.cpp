@@ -30,6 +30,12 @@ bool hides_variables(const Checkpoint& checkpoint, const Finding& finding) {
     if (!finding.is_error() || names_a_variable(finding)) {
         return false;
     }
+    // The other files of a save of ranks, such as a trainer's, name no variable.
+    if (const auto rank = checkpoint.ranks.find(finding.file);
+        checkpoint.format.has_fixed_layout && finding.variable.empty() &&
+        (rank == checkpoint.ranks.end() || rank->second.text().empty())) {
+        return false;
+    }
     const bool is_about_the_whole = finding.file == checkpoint.path && !finding.offset;
     return is_about_the_whole || !finding.variable.empty() ||
            std::ranges::count(checkpoint.shards, finding.file, &File::path) == 0 ||

@@ -83,6 +83,14 @@ NewFile renumbered_trainer_state(const FilePtr& file, const ResolvedEdit& resolv
                     "their own counts.",
                     kTrainerStepKey, kTrainerStateName, grouped(counter->value), grouped(*resolved.step)));
     const std::string text = without_byte_order_mark(read_bytes(Extent::whole(file), limits::kMetadataBytes));
+    if (std::string best;
+        !resolved.keeps_values() &&
+        RE2::PartialMatch(text, R"re("best_model_checkpoint"\s*:\s*"[^"]*(checkpoint-\d+))re", &best)) {
+        remarks.warnings.push_back(
+            fmt::format("The Trainer has {} as its best. With load_best_model_at_end it ends on that save, "
+                        "without this change, unless a later one scores better.",
+                        best));
+    }
     return NewFile::with_text(std::string(kTrainerStateName),
                               with_count(text, kTrainerStepKey, *resolved.step));
 }

@@ -1,6 +1,7 @@
 #include "core/formats/pytorch/dcp_format.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <mutex>
 #include <ranges>
@@ -254,6 +255,20 @@ std::optional<std::string> flaw_in_dcp(const Storage& storage, const std::string
     for (const auto& [name, end] : ends) {
         if (storage.status(join_path(folder, name)).value_or(Entry()).size < end) {
             return name + " is missing or cut short";
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> flaw_in_fsdp_save(const Storage& storage, const std::string& folder,
+                                             JobContext& job) {
+    for (const std::shared_ptr<const Listing> listing = storage.list(folder); const Entry& entry : *listing) {
+        static const RE2 of_fsdp(R"((?:pytorch_model_fsdp|optimizer)_\d+)", RE2::Latin1);
+        if (const std::optional<std::string> flaw =
+                entry.is_folder() && RE2::FullMatch(entry.name, of_fsdp)
+                    ? flaw_in_dcp(storage, join_path(folder, entry.name), job)
+                    : std::nullopt) {
+            return fmt::format("in {}, {}", entry.name, *flaw);
         }
     }
     return std::nullopt;

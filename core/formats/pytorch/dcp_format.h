@@ -51,6 +51,10 @@ bool is_dcp_folder(const Storage& storage, const std::string& folder);
 std::optional<std::string> flaw_in_dcp(const Storage& storage, const std::string& folder, JobContext& job,
                                        DcpMetadata* index = nullptr);
 
+/// The same for the Distributed Checkpoints that accelerate puts into a save's folder.
+std::optional<std::string> flaw_in_fsdp_save(const Storage& storage, const std::string& folder,
+                                             JobContext& job);
+
 /// The rank that wrote a data file: 3 for `__3_0.distcp`.
 std::optional<std::uint64_t> rank_of_dcp_file(std::string_view name);
 

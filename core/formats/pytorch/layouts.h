@@ -21,6 +21,8 @@ std::shared_ptr<const RunLayout> deepspeed_layout();
 std::shared_ptr<const RunLayout> megatron_layout();
 /// The `global_step_N` folders of verl.
 std::shared_ptr<const RunLayout> verl_layout();
+/// Whether the folder is that of accelerate's `automatic_checkpoint_naming`.
+bool is_numbered_by_accelerate(const Storage& storage, const std::string& folder);
 /// How scripts save torch files, safetensors and NumPy's archives.
 std::vector<ScriptRules> script_rules();
 

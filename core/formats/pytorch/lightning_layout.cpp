@@ -202,7 +202,13 @@ protected:
             return {};
         }
         std::vector<Save> saves = saves_of_entries(storage, folder, entries, this);
-        std::ranges::for_each(saves, [&paths](Save& save) { save.path = paths[save.name]; });
+        for (std::size_t index = 0; Save& save : saves) {
+            save.path = paths[save.name];
+            // Lightning picks among several by the time of the entry, and not of the files in it.
+            if (const Entry& entry = entries[index++]; entry.is_folder() && is_named_latest(entry.name)) {
+                save.time = entry.modified;
+            }
+        }
         return saves;
     }
 

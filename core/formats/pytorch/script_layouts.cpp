@@ -2,7 +2,9 @@
 
 #include "core/base/path.h"
 #include "core/formats/numpy/npz_format.h"
+#include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/deepspeed/deepspeed_format.h"
+#include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/save_parts.h"
@@ -30,6 +32,10 @@ bool is_part_of_a_save(const Storage& storage, const std::string& path) {
     return RE2::PartialMatch(name, part) || has_main_sibling(storage, path);
 }
 
+bool is_a_bare_tag(const Storage& storage, const std::string& path) {
+    return storage.is_folder(path) && deepspeed::is_a_tag(storage, path);
+}
+
 std::vector<std::string> paths_of_siblings(const Storage& storage, const std::string& path) {
     std::vector<std::string> paths;
     std::ranges::transform(siblings_of(storage, path), std::back_inserter(paths), &SiblingFile::path);
@@ -50,7 +56,7 @@ ScriptRules completed(ScriptRules rules) {
     rules.layout.format = rules.format->info().id;
     rules.layout.no_resume = "No save is resumed automatically: the training script names the one to load.";
     rules.needs_a_series = true;
-    rules.is_a_part = is_part_of_a_save;
+    rules.is_a_part = rules.is_a_part ? rules.is_a_part : is_part_of_a_save;
     rules.companions_of = paths_of_siblings;
     rules.is_cut = is_cut_short;
     rules.is_own_file = is_written_by_a_trainer;
@@ -59,12 +65,26 @@ ScriptRules completed(ScriptRules rules) {
 
 }  // namespace
 
+bool is_numbered_by_accelerate(const Storage& storage, const std::string& folder) {
+    return storage.is_folder(folder) && std::ranges::any_of(*storage.list(folder), [&](const Entry& entry) {
+               return entry.is_folder() && entry.name.starts_with("checkpoint_") &&
+                      storage.is_file(join_path(join_path(folder, entry.name), "random_states_0.pkl")) &&
+                      (base_name(folder) == "checkpoints" ||
+                       base_name(storage.canonical(folder)) == "checkpoints");
+           });
+}
+
 std::vector<ScriptRules> script_rules() {
     return {
         completed({.layout = {.framework = "DeepSpeed script", .first_name = "step_0", .has_counter = true},
                    .format = std::make_shared<deepspeed::DeepSpeedFormat>(),
                    .loader = "load_checkpoint or load_state",
+                   .is_a_part = is_a_bare_tag,
                    .flaw_in_folder = deepspeed::flaw_in_save}),
+        completed({.layout = {.framework = "FSDP script", .first_name = "step_0"},
+                   .format = std::make_shared<DcpFormat>(),
+                   .loader = "load_state",
+                   .flaw_in_folder = flaw_in_fsdp_save}),
         completed({.layout = {.framework = "PyTorch", .first_name = "step_0.pt", .has_counter = true},
                    .format = std::make_shared<WeightsFormat>(Encoding::Torch),
                    .suffixes = {".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"},

@@ -84,13 +84,8 @@ std::optional<std::string> flaw_in_trainer_save(const Storage& storage, const st
     if (lacks_its_tag(storage, folder)) {
         return std::string(kTagIsMissing);
     }
-    for (const Entry& entry : listing) {
-        const bool is_of_fsdp = entry.is_folder() && (entry.name.starts_with("pytorch_model_fsdp") ||
-                                                      entry.name.starts_with("optimizer_"));
-        if (const std::optional<std::string> flaw =
-                is_of_fsdp ? flaw_in_dcp(storage, join_path(folder, entry.name), job) : std::nullopt) {
-            return fmt::format("in {}, {}", entry.name, *flaw);
-        }
+    if (std::optional<std::string> flaw = flaw_in_fsdp_save(storage, folder, job)) {
+        return flaw;
     }
     const std::optional<std::string> weights = weights_in(storage, folder);
     if (!weights) {  // FSDP keeps them in a subfolder.

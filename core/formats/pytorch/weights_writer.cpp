@@ -194,7 +194,7 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
     if (as_folder) {
         const auto* ranks = dynamic_cast<const RankOrigin*>(base.origin.get());
         const std::string usual =
-            ranks != nullptr && ranks->holds_an_adapter() ? "adapter_model.safetensors" : "model.safetensors";
+            ranks != nullptr && ranks->holds_an_adapter ? "adapter_model.safetensors" : "model.safetensors";
         output.files = weight_files.files(
             name_in(encoding_, is_of_a_model ? without_index(base_name(origin->weights)) : usual), false);
         if (is_of_a_model) {

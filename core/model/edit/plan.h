@@ -98,6 +98,8 @@ struct PlanHeader : Remarks {
     std::string title;
     Kind kind = Kind::Recorded;
     std::string folder;
+    /// See `Folder`.
+    bool keeps_ledger_beside = false;
     /// The run's framework, if the folder is a run.
     std::string framework;
     /// Its number in the journal.

@@ -6,7 +6,8 @@ namespace ckptscope {
 
 bool is_in_a_ledger(std::string_view path) {
     return std::ranges::any_of(split(path, '/'), [](std::string_view part) {
-        return part == kLedgerName || part.starts_with(kUnrecordedStem);
+        return part == kLedgerName || part.starts_with(kLedgerBesideStem) ||
+               part.starts_with(kUnrecordedStem);
     });
 }
 

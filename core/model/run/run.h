@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/path.h"
 #include "core/base/text.h"
 #include "core/model/run/fault.h"
 
 namespace ckptscope {
-
-/// The folder in a run that holds its journal, trash and pins. All else that ckptscope leaves beside
-/// checkpoints has a name that starts with this.
-inline constexpr std::string_view kLedgerName = "_ckptscope";
 
 inline constexpr std::string_view kUnrecordedStem = "_ckptscope-out-";
 

@@ -9,6 +9,7 @@
 #include "core/formats/pytorch/deepspeed/partitions.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/ranks/gathered_weights.h"
+#include "core/formats/pytorch/safetensors_file.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/model/checkpoint/lora_names.h"
@@ -47,13 +48,39 @@ std::string tag_folder_of(const Storage& storage, const std::string& save) {
     return is_a_tag(storage, save) ? save : tag_in(storage, save).value_or(save);
 }
 
-/// DeepSpeed looks for the tag that `latest` names, also inside a trainer's save.
-std::optional<std::string> flaw_of_latest(const Storage& storage, const std::string& save,
-                                          const std::string& tag) {
-    if (save == tag || tag_named_in(storage, save) == base_name(tag) || base_name(tag) == "pytorch_model") {
+/// What a trainer needs beside the tag. accelerate names the tag itself, and needs no `latest`.
+std::optional<std::string> flaw_around(const Storage& storage, const std::string& save, const Tag& tag) {
+    const auto has = [&](std::string_view name) { return storage.is_file(join_path(save, name)); };
+    const std::string_view name = base_name(tag.folder);
+    if (save != tag.folder && tag_named_in(storage, save) != name && name != "pytorch_model") {
+        return fmt::format("its file `latest` must hold the word \"{}\", and is missing or holds another",
+                           name);
+    }
+    if (has(kTrainerStateName) && has("training_args.bin") && !tag.has_schedule && !has("scheduler.pt")) {
+        return "its scheduler.pt is missing";
+    }
+    return std::nullopt;
+}
+
+/// With `trainer.save_model()`, the Trainer leaves a tag in the run's folder, beside the model's config.
+bool is_a_trainers_final_tag(const Storage& storage, const std::string& tag) {
+    return storage.is_file(join_path(parent_path(tag), "training_args.bin")) &&
+           tag_named_in(storage, parent_path(tag)) == base_name(tag);
+}
+
+/// Under ZeRO-3 the model that is saved there may be empty, and the tag then has the weights.
+std::optional<std::string> tag_of_empty_model(const Storage& storage, const std::string& folder) {
+    const std::string name = tag_named_in(storage, folder);
+    const std::string tag = join_path(folder, name);
+    if (!is_plain_name(name) || !storage.is_folder(tag) || !is_a_trainers_final_tag(storage, tag) ||
+        !is_a_tag(storage, tag)) {
         return std::nullopt;
     }
-    return fmt::format("its `latest` is missing, or does not name {}", base_name(tag));
+    const std::optional<std::string> weights = weights_in(storage, folder);
+    const bool is_empty =
+        weights && is_safetensors_file(storage.file(*weights)) &&
+        std::ranges::none_of(SafetensorsFile::read(storage.file(*weights)).variables, &Variable::count);
+    return is_empty ? std::optional(tag) : std::nullopt;
 }
 
 void describe_job(const Tag& tag, Checkpoint& save) {
@@ -114,7 +141,7 @@ std::optional<std::string> DeepSpeedFormat::locate(const Storage& storage, const
         return is_its_pointer ? std::optional(parent_path(path)) : std::nullopt;
     }
     if (!is_a_tag(storage, path)) {
-        return tag_of_trainer_save(storage, path) ? std::optional(path) : std::nullopt;
+        return tag_of_trainer_save(storage, path) ? path : tag_of_empty_model(storage, path);
     }
     try {
         return tag_of_trainer_save(storage, parent_path(path)) == path ? parent_path(path) : path;
@@ -150,15 +177,21 @@ Checkpoint DeepSpeedFormat::open(const Storage& storage, const std::string& path
         origin.has_trainer_state = add_trainer_state(storage, checkpoint);
         origin.is_named_by_step = origin.has_trainer_state || counter == "global_step" ||
                                   NumberedName(checkpoint.name).count() == tag.step;
-        checkpoint.documents = configs_in(storage, path);
         add_trainer_files(save);
     } else if (const std::string run = parent_path(path); storage.is_file(join_path(run, kLatestName))) {
         origin.run_export = base_name(weights_in(storage, run).value_or(""));
     }
+    if (tag.folder == path && is_a_trainers_final_tag(storage, path)) {
+        origin.model_folder = parent_path(path);
+    }
+    checkpoint.documents = configs_in(storage, origin.model_folder);
+    origin.holds_an_adapter =
+        std::ranges::count(checkpoint.documents, "adapter_config.json", &File::name) > 0;
     origin.universal_tag =
         tag.is_universal ? "" : tag_named_in(storage, parent_path(tag.folder), kLatestUniversal);
-    if (std::optional<std::string> flaw = flaw_of_latest(storage, path, tag.folder)) {
-        add_error(checkpoint.findings, path, *std::move(flaw), "DeepSpeed would not find the save.");
+    if (std::optional<std::string> flaw = flaw_around(storage, path, tag)) {
+        add_error(checkpoint.findings, path, *std::move(flaw),
+                  "The trainer cannot resume until that is mended.");
     }
     save.finish(std::make_shared<const DeepSpeedOrigin>(std::move(origin)));
     return checkpoint;
@@ -166,7 +199,7 @@ Checkpoint DeepSpeedFormat::open(const Storage& storage, const std::string& path
 
 /// Under PEFT, what loads is the adapter, with the names that PEFT saves it by.
 void DeepSpeedFormat::prepare_merge(const Checkpoint& base, Edits& edits, Remarks& remarks) const {
-    if (!dynamic_cast<const DeepSpeedOrigin&>(*base.origin).holds_an_adapter() || edits.selected ||
+    if (!dynamic_cast<const DeepSpeedOrigin&>(*base.origin).holds_an_adapter || edits.selected ||
         !edits.renames.empty()) {
         return;
     }
@@ -200,7 +233,7 @@ std::string universal_warning(std::string_view tag) {
 std::optional<std::string> flaw_in_save(const Storage& storage, const std::string& folder, JobContext& job) {
     const Tag tag = Tag::read(storage, tag_folder_of(storage, folder), job);
     const std::optional<std::string> flaw = flaw_in(storage, tag);
-    return flaw ? flaw : flaw_of_latest(storage, folder, tag.folder);
+    return flaw ? flaw : flaw_around(storage, folder, tag);
 }
 
 }  // namespace ckptscope::pytorch::deepspeed

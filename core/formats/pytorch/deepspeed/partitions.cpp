@@ -192,13 +192,17 @@ private:
                   const std::string& label) {
         const Variable* first = first_flat(group, label);
         const Variable like = first != nullptr ? *first : Variable{.dtype = DType::Float32};
+        // A tied layer that is partly lost on one stage is read from another, and its remains are no padding.
+        const bool is_all_placed =
+            tag_->stages.size() == 1 ||
+            std::ranges::all_of(ranks_, [](const auto& rank) { return rank.contents.has_value(); });
         std::vector<Variable> flats;
         for (std::uint64_t rank = 0; rank < ranks_.size(); ++rank) {
             const Variable* flat = flat_of(rank, group, label);
             flats.push_back(
                 flat != nullptr ? *flat : lost_tensor(file_lacking(rank, label, cut), like, {cut.length()}));
             if (const std::optional<Checksum> storage = flats.back().pieces[0].source->checksum();
-                storage && storage->extent.length == cut.length() * width_of(like.dtype)) {
+                is_all_placed && storage && storage->extent.length == cut.length() * width_of(like.dtype)) {
                 save_->checkpoint().padded.push_back(storage->extent);
             }
         }

@@ -106,6 +106,7 @@ void take_lead(Tag& tag, const FilePtr& file, const RankFile& states) {
     tag.step = states.count(states.at({"global_steps"}));
     tag.cuts_parameters = file->name().starts_with("zero_pp_rank");
     tag.is_pipeline = states.pickle().as<pickle::None>(states.at({"module"})) != nullptr;
+    tag.has_schedule = !states.entries(states.at({"lr_scheduler"})).empty();
     tag.has_zero = !states.items(states.at({"param_shapes"})).empty();
     tag.prefix = states.is_true(states.at({"ds_config", "bf16", "enabled"})) ? "bf16_" : "";
 }

@@ -37,6 +37,8 @@ struct Tag {
     bool is_pipeline = false;
     bool is_universal = false;
     bool has_zero = true;
+    /// DeepSpeed keeps the schedule itself.
+    bool has_schedule = false;
     /// "bf16_", or empty.
     std::string prefix;
     /// The first model states that could be read.

@@ -88,7 +88,7 @@ protected:
         // Without such a mark, looking into every folder of every folder would be slow.
         const std::vector<Entry> tags =
             entries_where(storage, folder, [&](const Entry& entry, const std::string& path) {
-                return entry.is_folder() && (is_marked || entry.name.starts_with("global_step")) &&
+                return entry.is_folder() && (is_marked || NumberedName(entry.name).suits_a_folder()) &&
                        is_a_tag(storage, path);
             });
         return tags.empty() || tag_of_trainer_save(storage, folder)

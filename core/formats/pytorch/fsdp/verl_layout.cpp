@@ -18,7 +18,7 @@ public:
     VerlLayout()
         : TrackedLayout({.framework = "verl",
                          .format = kRanksInfo.id,
-                         .no_resume = "The tracker names no save, so training would start from scratch."},
+                         .no_resume = "The tracker names no save, so training would not resume."},
                         kIterationTracker) {}
 
     bool is_own_file(std::string_view name) const override { return is_written_by_ranks(name); }

@@ -24,7 +24,7 @@ class IterationLayout final : public TrackedLayout {
 public:
     IterationLayout()
         : TrackedLayout({.framework = "Megatron",
-                         .no_resume = "The tracker names no save, so training would start from scratch.",
+                         .no_resume = "The tracker names no save, so training would not resume.",
                          .has_counter = true},
                         kIterationTracker) {}
 

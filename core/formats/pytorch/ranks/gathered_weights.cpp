@@ -1,5 +1,6 @@
 #include "core/formats/pytorch/ranks/gathered_weights.h"
 
+#include "core/base/path.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/model/checkpoint/lora_names.h"
 
@@ -10,8 +11,9 @@ namespace {
 void attach_gathered(const Checkpoint& gathered, Checkpoint& save, RankOrigin& origin) {
     std::map<std::string, Variable*> by_name;
     for (Variable& variable : save.variables) {
-        const std::optional<std::string> as_saved =
-            origin.holds_an_adapter() ? without_adapter_name().apply(variable.name) : std::nullopt;
+        const std::optional<std::string> as_saved = base_name(origin.gathered).starts_with("adapter_model")
+                                                        ? without_adapter_name().apply(variable.name)
+                                                        : std::nullopt;
         by_name.emplace(as_saved.value_or(variable.name), &variable);
     }
     for (const Variable& copy : gathered.variables) {

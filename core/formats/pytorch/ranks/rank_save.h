@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "core/base/path.h"
 #include "core/formats/pytorch/plain_counters.h"
 #include "core/formats/pytorch/ranks/rank_file.h"
 #include "core/formats/rank_join.h"
@@ -24,8 +23,8 @@ struct RankOrigin : Origin {
     bool has_trainer_state = false;
     /// False if the save's name counts something else than its steps, such as saves or epochs.
     bool is_named_by_step = true;
-
-    bool holds_an_adapter() const { return base_name(gathered).starts_with("adapter_model"); }
+    /// The job trains a PEFT adapter.
+    bool holds_an_adapter = false;
 };
 
 /// Example: "optimizer.state.lm_head.weight.exp_avg"
