@@ -1,5 +1,7 @@
 #include "core/archive/mounts.h"
 
+#include <cerrno>
+
 #include "core/base/path.h"
 #include "core/io/local_storage.h"
 
@@ -121,7 +123,8 @@ FilePtr Mounts::file(const std::string& path) const {
         if (member == nullptr || member->is_folder) {
             return unavailable_file(
                 {.file = path,
-                 .cause = member == nullptr ? "the file is missing" : "this is not a regular file"});
+                 .cause = member == nullptr ? "the file is missing" : "this is not a regular file",
+                 .error_number = member == nullptr ? ENOENT : 0});
         }
         return archive->is_gone(*member)
                    ? unavailable_file({.file = path, .cause = "the archive has lost this file"})

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <cerrno>
 #include <ranges>
 
 #include "core/model/source/plain_source.h"
@@ -17,7 +18,8 @@ FilePtr missing_rank_file(std::string path, std::string cause) {
     return unavailable_file({.file = std::move(path),
                              .cause = std::move(cause),
                              .hint = "In a job on several machines, each machine may have only its own "
-                                     "ranks. Copy their files to one place."});
+                                     "ranks. Copy their files to one place.",
+                             .error_number = ENOENT});
 }
 
 RankJoin::RankJoin(Variable whole) : whole_(std::move(whole)) {

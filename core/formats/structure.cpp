@@ -68,7 +68,7 @@ std::unordered_map<const File*, Loss> find_losses(const Checkpoint& checkpoint) 
 /// `reports` counts each variable's findings, since hundreds of lost ranks may each hit every variable.
 void report_loss(const File& shard, const Loss& loss, std::unordered_map<std::string, std::size_t>& reports,
                  Findings& findings) {
-    constexpr std::size_t kMostReports = 16;
+    constexpr std::size_t kMostReports = 2;
     Problem whole =
         shard.fault() != nullptr
             ? *shard.fault()

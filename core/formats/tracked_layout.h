@@ -22,10 +22,9 @@ protected:
     /// it.
     virtual std::optional<std::string> save_named_by(std::string_view text) const = 0;
     virtual std::string text_naming(const Save& save) const = 0;
-
-private:
     std::optional<std::string> follow_pointers(const Storage& storage, Run& run) const final;
 
+private:
     std::string_view tracker_;
 };
 

@@ -211,7 +211,8 @@ FilePtr LocalStorage::file(const std::string& path) const {
         const bool is_link = ::lstat(path.c_str(), &status) == 0;
         return unavailable_file(
             {.file = path,
-             .cause = is_link ? "this is a link whose target is missing" : "the file is missing"});
+             .cause = is_link ? "this is a link whose target is missing" : "the file is missing",
+             .error_number = ENOENT});
     }
     if (!S_ISREG(status.st_mode)) {
         return unavailable_file({.file = path, .cause = "this is not a regular file"});

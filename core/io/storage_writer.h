@@ -72,7 +72,7 @@ public:
     /// Throws unless this program may create and remove entries in the folder.
     virtual void require_writable(const std::string& folder) const = 0;
     /// Whether a file system is mounted there, so that nothing can be renamed out of it.
-    virtual bool is_mount_point(const std::string& /*folder*/) const { return false; }
+    virtual bool is_mount_point(const std::string& folder) const = 0;
     /// The files in or below `folder` that other programs are writing, as far as the system reports them.
     virtual std::vector<BusyFile> busy_files(const std::string& folder) const = 0;
     /// Null if another program holds the lock. Locking writes nothing.

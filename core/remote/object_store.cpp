@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
+
 #include "core/base/path.h"
 #include "core/remote/object_file.h"
 
@@ -38,8 +40,9 @@ FilePtr ObjectStore::file(const std::string& path) const {
         const Location location = Location::of(path);
         const std::optional<ListingCache::Item> item = listings_->find(location, job_);
         if (!item || !item->version) {
-            return unavailable_file(
-                {.file = path, .cause = item ? "this is a folder" : "the file is missing"});
+            return unavailable_file({.file = path,
+                                     .cause = item ? "this is a folder" : "the file is missing",
+                                     .error_number = item ? 0 : ENOENT});
         }
         const Version& version = *item->version;
         return object_file(downloads_, downloads_->object(location, version),

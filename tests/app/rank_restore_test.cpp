@@ -17,16 +17,16 @@ protected:
     void expect_saved(const Model& model) const { expect_save(run / job.save(2), job.files(model)); }
 
     /// Only a master takes another dtype. verl has none, so its source is cast first.
-std::string half_file() {
-std::string half = out.write("half.safetensors", safetensors_of({source[job.table]}));
-if (!job.name.starts_with("Verl")) {
-return half;
-}
-change({"save", half, "--cast", "float32", "--out", out / "cast.safetensors"});
-return out / "cast.safetensors";
-}
+    std::string half_file() {
+        std::string half = out.write("half.safetensors", safetensors_of({source[job.table]}));
+        if (!job.name.starts_with("Verl")) {
+            return half;
+        }
+        change({"save", half, "--cast", "float32", "--out", out / "cast.safetensors"});
+        return out / "cast.safetensors";
+    }
 
-/// What a restore without the optimizer's state gives.
+    /// What a restore without the optimizer's state gives.
     Model with_table(const Numbers& values) const {
         Model expected = base;
         expected[job.table].set(values);
@@ -80,14 +80,12 @@ TEST_P(RankRestore, TheMasterFollowsWhenSlotsAreZeroed) {
 }
 
 TEST_P(RankRestore, TakesAWeightFromABfloat16File) {
-    restore(half_file(),
-            {"--match", job.table, "--slots", "keep"});
+    restore(half_file(), {"--match", job.table, "--slots", "keep"});
     expect_saved(with_table(source[job.table].copy));
 }
 
 TEST_P(RankRestore, TakesRowsFromABfloat16FileAndKeepsTheOtherMastersExact) {
-    restore(half_file(),
-            {"--match", job.table, "--rows", "3", "--slots", "keep"});
+    restore(half_file(), {"--match", job.table, "--rows", "3", "--slots", "keep"});
     base[job.table].take_row(with_table(source[job.table].copy)[job.table], 3);
     expect_saved(base);
 }
@@ -187,9 +185,10 @@ TEST_F(RankHomes, MomentsThatCannotBePlacedAreNotSilentlyKept) {
     const RankJob job = verl_job("", {.is_fsdp1 = true});
     const std::string from = write(job, job.model(1));
     const std::string path = write(job, job.model(2).all_nan());
-EXPECT_THAT(refusal({"restore", path, "--from", from, "--match", "model.q_proj.weight", "--in-place"}), HasSubstr("--slots keep"));
-change({"restore", path, "--from", from, "--match", "*", "--in-place"});
-expect_save(path, job.files(with(job.model(2), job.model(1), "*")));
+    EXPECT_THAT(refusal({"restore", path, "--from", from, "--match", "model.q_proj.weight", "--in-place"}),
+                HasSubstr("--slots keep"));
+    change({"restore", path, "--from", from, "--match", "*", "--in-place"});
+    expect_save(path, job.files(with(job.model(2), job.model(1), "*")));
 }
 
 TEST_F(RankHomes, ABaseWithALostRankIsRefusedAndASourceGivesWhatIsWhole) {

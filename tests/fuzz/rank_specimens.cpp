@@ -35,10 +35,11 @@ auto file_in(std::function<Tree()> run, std::string name) {
 
 /// Each input is tried many times, so only one weight of each kind stays.
 Model without(Model model, std::initializer_list<std::string_view> parts) {
-std::erase_if(model.weights, [parts](const Weight& weight) {
-return std::ranges::any_of(parts, [&](std::string_view part) { return weight.name.find(part) != std::string::npos; });
-});
-return model;
+    std::erase_if(model.weights, [parts](const Weight& weight) {
+        return std::ranges::any_of(
+            parts, [&](std::string_view part) { return weight.name.find(part) != std::string::npos; });
+    });
+    return model;
 }
 
 Tree tracked(const std::string& save, const Tree& files, const std::string& tracker,
@@ -50,8 +51,10 @@ Tree tracked(const std::string& save, const Tree& files, const std::string& trac
 
 auto zero_run(const ZeroJob& job, Tree (ZeroJob::*kind)(const Model&) const = &ZeroJob::tag) {
     return [=] {
-        return tracked("tag", (job.*kind)(job.is_pipeline ? without(pipeline_model(1), {"bias"}) : without(zero_model(1), {"up.", "down."})), "latest",
-                       "tag");
+        return tracked("tag",
+                       (job.*kind)(job.is_pipeline ? without(pipeline_model(1), {"bias"})
+                                                   : without(zero_model(1), {"up.", "down."})),
+                       "latest", "tag");
     };
 }
 
@@ -67,7 +70,8 @@ auto megatron_run(const MegatronJob& job, Tree (MegatronJob::*format)(const Mode
 
 auto verl_run(const VerlJob& job) {
     return [=] {
-        return tracked("global_step_1", job.save(without(llama_model(1), {"proj"})), "latest_checkpointed_iteration.txt", "1");
+        return tracked("global_step_1", job.save(without(llama_model(1), {"proj"})),
+                       "latest_checkpointed_iteration.txt", "1");
     };
 }
 
@@ -80,12 +84,14 @@ Specimens of_deepspeed() {
     return {
         {"deepspeed.module", pickle_in(stage_2, "tag/mp_rank_00_model_states.pt"), "tag", use_ranks},
         {"deepspeed.groups", pickle_in(stage_2, "tag/" + optimizer_states(0)), "tag", use_ranks},
-        {"deepspeed.fragments", pickle_in(stage_3, "tag/zero_pp_rank_0_mp_rank_00_model_states.pt"), "tag", use_ranks},
+        {"deepspeed.fragments", pickle_in(stage_3, "tag/zero_pp_rank_0_mp_rank_00_model_states.pt"), "tag",
+         use_ranks},
         {"deepspeed.pieces", pickle_in(stage_3, "tag/" + optimizer_states(1)), "tag", use_ranks},
         {"deepspeed.stage", pickle_in(pipeline, "tag/mp_rank_01_model_states.pt"), "tag", use_ranks},
         {"deepspeed.layer", pickle_in(pipeline, "tag/layer_03-model_states.pt"), "tag", use_ranks},
         {"deepspeed.universal", pickle_in(universal, "tag/zero/embed.weight/fp32.pt"), "tag", use_ranks},
-        {"deepspeed.gathered", file_in(trainer, "checkpoint-1/adapter_model.safetensors"), "checkpoint-1", use_ranks},
+        {"deepspeed.gathered", file_in(trainer, "checkpoint-1/adapter_model.safetensors"), "checkpoint-1",
+         use_ranks},
         {"deepspeed.latest", file_in(zero_run({2, 1}), "latest"), "", use_run, true},
     };
 }
@@ -107,7 +113,10 @@ Specimens of_megatron() {
         {"megatron.common", pickle_in(ranges, save + "/common.pt"), save, use_ranks},
         {"megatron.common_state", pickle_in(buckets, save + "/__0_0.distcp"), save, use_ranks},
         {"megatron.integrity", file_in(buckets, save + "/integrity.json"), save, use_ranks},
-        {"megatron.tracker", file_in(megatron_run({.chunks = {1}, .optimizer = None}, &MegatronJob::rank_files), "latest_checkpointed_iteration.txt"), "", use_run, true},
+        {"megatron.tracker",
+         file_in(megatron_run({.chunks = {1}, .optimizer = None}, &MegatronJob::rank_files),
+                 "latest_checkpointed_iteration.txt"),
+         "", use_run, true},
     };
 }
 
@@ -117,9 +126,13 @@ Specimens of_verl() {
     const auto replicated = verl_run({{2, 1}, {"Replicate", "Shard"}, 0, true});
     return {
         {"dtensor.layout", pickle_in(sharded, save + "/actor/model_world_size_2_rank_0.pt"), save, use_ranks},
-        {"dtensor.mesh", pickle_in(replicated, save + "/actor/model_world_size_2_rank_1.pt"), save, use_ranks},
-        {"dtensor.optimizer", pickle_in(sharded, save + "/actor/optim_world_size_2_rank_0.pt"), save, use_ranks},
-        {"dtensor.tracker", file_in(verl_run({.mesh = {1}, .has_optimizer = false}), "latest_checkpointed_iteration.txt"), "", use_run, true},
+        {"dtensor.mesh", pickle_in(replicated, save + "/actor/model_world_size_2_rank_1.pt"), save,
+         use_ranks},
+        {"dtensor.optimizer", pickle_in(sharded, save + "/actor/optim_world_size_2_rank_0.pt"), save,
+         use_ranks},
+        {"dtensor.tracker",
+         file_in(verl_run({.mesh = {1}, .has_optimizer = false}), "latest_checkpointed_iteration.txt"), "",
+         use_run, true},
     };
 }
 

@@ -64,20 +64,20 @@ public:
     }
 
     /// Leaves out the run and the analyses, which would take most of the time.
-void repair(const std::string& path) {
-const auto save = std::make_shared<const Checkpoint>(workspace.open(path, job));
-OpenDraft draft{.base = save, .restorations = {{.source = save, .slots = Slots::Zero}}};
-for (const Variable& variable : save->variables) {
-if (variable.role == Role::Weight) {
-draft.restorations[0].targets.insert(variable.name);
-}
-}
-if (inspect(*save)) {
-rehearse_draft(draft);
-}
-}
+    void repair(const std::string& path) {
+        const auto save = std::make_shared<const Checkpoint>(workspace.open(path, job));
+        OpenDraft draft{.base = save, .restorations = {{.source = save, .slots = Slots::Zero}}};
+        for (const Variable& variable : save->variables) {
+            if (variable.role == Role::Weight) {
+                draft.restorations[0].targets.insert(variable.name);
+            }
+        }
+        if (inspect(*save)) {
+            rehearse_draft(draft);
+        }
+    }
 
-void produce(const NewFile& file) {
+    void produce(const NewFile& file) {
         if (file.produce && file.bytes <= kMostRead) {
             ReadContext context(job);
             file.produce(context, [](std::string_view /*bytes*/) {});
@@ -141,21 +141,21 @@ private:
     }
 
     /// Returns whether it is small enough to go on with.
-bool inspect(const Checkpoint& checkpoint) {
-note(checkpoint.format.id, ShardLayout::of(checkpoint).shards.size());
-for (const Fact& fact : checkpoint.facts) {
+    bool inspect(const Checkpoint& checkpoint) {
+        note(checkpoint.format.id, ShardLayout::of(checkpoint).shards.size());
+        for (const Fact& fact : checkpoint.facts) {
             note(fact.name, fact.children.size());
         }
         for (const Variable& variable : checkpoint.variables) {
-note(variable.display_name(), name_of(variable.dtype), variable.shape, variable.slice_count());
+            note(variable.display_name(), name_of(variable.dtype), variable.shape, variable.slice_count());
         }
         add(verify(checkpoint, job).findings);
         const auto is_small = [](const Variable& each) { return each.count() + each.bytes() <= kMostRead; };
         return std::ranges::all_of(checkpoint.variables, is_small);
-}
+    }
 
-void read(const CheckpointPtr& checkpoint) {
-if (inspect(*checkpoint)) {
+    void read(const CheckpointPtr& checkpoint) {
+        if (inspect(*checkpoint)) {
             scan(*checkpoint);
             rewrite(checkpoint);
         }
@@ -192,20 +192,20 @@ if (inspect(*checkpoint)) {
             edited.dropped = {checkpoint->variables.back().name};
         }
         rehearse_draft({.base = checkpoint});
-rehearse_draft(edited);
-}
+        rehearse_draft(edited);
+    }
 
-void rehearse_draft(const OpenDraft& draft) {
-const std::string out = join_path(parent_path(parent_path(draft.base->path)), "copy");
-            const Proposal proposal = Editor(workspace).propose(draft, {.path = out, .force = true}, job);
-            note("planned", proposal.plan.has_value());
-            if (proposal.plan) {
-                for (const std::string& warning : proposal.plan->warnings) {
-                    add({Finding::warning({.cause = warning})});
-                }
-                rehearse(*proposal.plan);
-}
-}
+    void rehearse_draft(const OpenDraft& draft) {
+        const std::string out = join_path(parent_path(parent_path(draft.base->path)), "copy");
+        const Proposal proposal = Editor(workspace).propose(draft, {.path = out, .force = true}, job);
+        note("planned", proposal.plan.has_value());
+        if (proposal.plan) {
+            for (const std::string& warning : proposal.plan->warnings) {
+                add({Finding::warning({.cause = warning})});
+            }
+            rehearse(*proposal.plan);
+        }
+    }
 
     Observed observed_;
 };
@@ -234,7 +234,8 @@ Observed use_run(const std::string& path, Depth depth) {
 }
 
 Observed use_ranks(const std::string& path, Depth depth) {
-return observe([&](Observer& observer) { depth == Depth::Parse ? observer.parse(path) : observer.repair(path); });
+    return observe(
+        [&](Observer& observer) { depth == Depth::Parse ? observer.parse(path) : observer.repair(path); });
 }
 
 Observed use_archive(const std::string& path, Depth depth) {

@@ -49,6 +49,7 @@ public:
 
     std::optional<Node> node(const std::string& path) const override;
     Space space(const std::string& folder) const override;
+    bool is_mount_point(const std::string& /*folder*/) const override { return false; }
     void require_writable(const std::string& folder) const override;
     std::vector<BusyFile> busy_files(const std::string& /*folder*/) const override { return {}; }
     std::unique_ptr<Lock> lock(const std::string& folder) const override;

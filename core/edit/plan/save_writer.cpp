@@ -51,6 +51,21 @@ decltype(Plan::check) check_of(std::shared_ptr<const Format> format, const Stora
     };
 }
 
+/// Opening has only sampled the replicas of `unchecked`, and reading them all is too much for a preview.
+decltype(Plan::check) all_checks(std::vector<decltype(Plan::check)> checks, CheckpointPtr unchecked) {
+    return [checks = std::move(checks), unchecked = std::move(unchecked)](const std::string& staging,
+                                                                          JobContext& job) {
+        if (unchecked) {
+            require_replicas_alike(*unchecked, job.quiet());
+        }
+        job.expect(checks.size());
+        for (const auto& check : checks) {
+            JobContext part(job, 1);
+            check(staging, part);
+        }
+    };
+}
+
 }  // namespace
 
 bool is_a_part_of_a_save(const EditTarget& target, const Checkpoint& base) {
@@ -176,19 +191,8 @@ Save SaveWriter::write(Save save, const Save* sibling, bool must_be_new) {
     plan.add(output);
     plan.written = folder / output.path;
     plan.context = std::move(output.context);
-    // Opening has only sampled the replicas, and reading them all is too much for a preview.
-    const CheckpointPtr unchecked =
-        destination_->force || output.keeps_replicas ? nullptr : request_->resolved.base;
-    plan.check = [checks = std::move(checks), unchecked](const std::string& staging, JobContext& job) {
-        if (unchecked) {
-            require_replicas_alike(*unchecked, job.quiet());
-        }
-        job.expect(checks.size());
-        for (const Check& check : checks) {
-            JobContext part(job, 1);
-            check(staging, part);
-        }
-    };
+    plan.check = all_checks(std::move(checks),
+                            destination_->force || output.keeps_replicas ? nullptr : request_->resolved.base);
     planner_->add(save, std::move(steps));
     return save;
 }

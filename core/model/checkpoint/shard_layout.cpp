@@ -1,6 +1,7 @@
 #include "core/model/checkpoint/shard_layout.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
@@ -197,10 +198,7 @@ Box Placement::box(const Checkpoint& checkpoint) const {
 
 Shard::State Shard::state() const {
     if (const Problem* fault = file->fault()) {
-        // A cause with a colon is about a part of the file: "the zip is truncated: its directory is missing".
-        const bool is_missing = fault->cause.find(" is missing") != std::string::npos &&
-                                fault->cause.find(':') == std::string::npos;
-        return is_missing ? State::Missing : State::Unreadable;
+        return fault->error_number == ENOENT ? State::Missing : State::Unreadable;
     }
     return missing_bytes() > 0 ? State::Truncated : State::Whole;
 }

@@ -45,6 +45,8 @@ std::vector<FilePtr> RankSave::read_each(const std::vector<Wanted>& wanted,
             if (error.kind() == Error::Kind::Unsupported) {
                 throw;
             }
+            Problem problem = error.problem();
+            problem.cause.insert(0, position.text().empty() ? "" : fmt::format("on {}, ", position.text()));
             const bool is_missing =
                 error.kind() == Error::Kind::NotFound && !position.text().empty() && !storage_->status(path);
             files[index] =
@@ -54,7 +56,7 @@ std::vector<FilePtr> RankSave::read_each(const std::vector<Wanted>& wanted,
                           with_its_folder(
                               {.cause = fmt::format("the file of {} is missing", position.text())}, path)
                               .cause)
-                    : unavailable_file(with_its_folder(error.problem(), path));
+                    : unavailable_file(with_its_folder(std::move(problem), path));
         }
         job_->advance(1);
     });
