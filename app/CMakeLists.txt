@@ -9,16 +9,17 @@ target_link_libraries(ckptscope_commands PUBLIC ckptscope_core PRIVATE CLI11::CL
 precompile_headers(ckptscope_commands)
 unity_build(ckptscope_commands)
 
-# The sanitizers bring an allocator of their own.
-add_library(ckptscope_allocator INTERFACE)
+# What both programs set up for their process. The sanitizers bring an allocator of their own.
+add_library(ckptscope_process INTERFACE)
+target_sources(ckptscope_process INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/descriptor_limit.cpp)
 if(NOT CKPTSCOPE_SANITIZE)
     find_library(MIMALLOC mimalloc REQUIRED)
-    target_sources(ckptscope_allocator INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/allocator.cpp)
-    target_link_libraries(ckptscope_allocator INTERFACE ${MIMALLOC})
+    target_sources(ckptscope_process INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/allocator.cpp)
+    target_link_libraries(ckptscope_process INTERFACE ${MIMALLOC})
 endif()
 
 add_executable(ckptscope-cli cli/main.cpp)
-target_link_libraries(ckptscope-cli PRIVATE ckptscope_allocator ckptscope_commands)
+target_link_libraries(ckptscope-cli PRIVATE ckptscope_process ckptscope_commands)
 
 # The trainer's hook has the same path relative to bin/ in a build as in an installation.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope)
@@ -34,5 +35,5 @@ target_link_libraries(ckptscope_desktop_options PRIVATE ckptscope_core CLI11::CL
 if(CKPTSCOPE_DESKTOP)
     add_executable(ckptscope desktop/main.cpp)
     target_compile_definitions(ckptscope PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
-    target_link_libraries(ckptscope PRIVATE ckptscope_allocator ckptscope_ui ckptscope_desktop_options)
+    target_link_libraries(ckptscope PRIVATE ckptscope_process ckptscope_ui ckptscope_desktop_options)
 endif()

@@ -57,5 +57,7 @@ precompile_headers(ckptscope_core)
 set_source_files_properties(analysis/matrix/spectrum.cpp PROPERTIES
     COMPILE_OPTIONS "-O2;-g0" COMPILE_DEFINITIONS "EIGEN_MPL2_ONLY;EIGEN_NO_DEBUG" SKIP_PRECOMPILE_HEADERS ON)
 # Highway compiles its files once for each instruction set, by including them again.
+set(kernels kernels.cpp binning.cpp matrices.cpp widening.cpp)
+list(TRANSFORM kernels PREPEND core/analysis/scan/kernels/)
 unity_build(ckptscope_core FOLDERS core/analysis core/edit core/formats
-    APART core/analysis/scan/kernels/kernels.cpp core/archive/planes.cpp core/analysis/matrix/spectrum.cpp)
+    APART ${kernels} core/archive/planes.cpp core/analysis/matrix/spectrum.cpp)

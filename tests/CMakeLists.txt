@@ -62,5 +62,5 @@ if(CKPTSCOPE_DESKTOP)
     gtest_discover_tests(ckptscope-ui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
     add_executable(ckptscope-window-bench bench/window.cpp)
-    target_link_libraries(ckptscope-window-bench PRIVATE ckptscope_allocator ckptscope_ui Qt6::Test)
+    target_link_libraries(ckptscope-window-bench PRIVATE ckptscope_process ckptscope_ui Qt6::Test)
 endif()

@@ -22,7 +22,9 @@ public:
         std::ranges::sort(result_.rows, natural_less,
                           [](const ComparisonRow& row) -> std::string_view { return row.pairing.name; });
         groups_ = options.by ? result_.totals(*options.by) : groups_;
-        words_ = result_.surveys.empty() && !is_attached_
+        words_ = std::ranges::none_of(result_.rows,
+                                      [](const ComparisonRow& row) { return row.survey != nullptr; }) &&
+                         !is_attached_
                      ? nullptr
                      : vocabulary_for(call, result_.b, options.vocabulary, result_.findings);
     }
@@ -119,11 +121,10 @@ private:
 
     void print_moved_rows(const Console& console) const {
         for (const ComparisonRow& row : result_.rows) {
-            const auto found = result_.surveys.find(row.pairing.name);
-            if (found == result_.surveys.end()) {
+            if (!row.survey) {
                 continue;
             }
-            const RowSurvey& survey = found->second;
+            const RowSurvey& survey = *row.survey;
             std::vector<std::string> moved;
             std::ranges::transform(
                 survey.moved, std::back_inserter(moved), [&](const RowSurvey::Moved& each) {
@@ -213,18 +214,18 @@ private:
                 json.field("l2", moved.l2);
             });
         }
-        if (const auto found = result_.surveys.find(row.pairing.name); found != result_.surveys.end()) {
+        if (row.survey) {
             const auto label = [&json, words = words_for(row)](std::uint64_t number) {
                 if (words != nullptr) {
                     write_label(json, static_cast<std::int64_t>(number), words);
                 }
             };
-            json.objects("moved_most", found->second.moved, [&](const RowSurvey::Moved& moved) {
+            json.objects("moved_most", row.survey->moved, [&](const RowSurvey::Moved& moved) {
                 json.field("row", moved.row);
                 label(moved.row);
                 json.field("l2", moved.l2);
             });
-            json.objects("nonfinite_rows", found->second.not_finite, [&](const RowSurvey::Band& band) {
+            json.objects("nonfinite_rows", row.survey->not_finite, [&](const RowSurvey::Band& band) {
                 json.field("first", band.first);
                 label(band.first);
                 json.field("count", band.count);

@@ -120,6 +120,9 @@ public:
     /// `on_save`, unless empty, is called with the partial result after each save.
     virtual Drift drift(const Run& run, const std::function<void(const Drift&)>& on_save,
                         JobContext& job) const = 0;
+    /// A quick answer before the whole drift: if the newest save has NaN or Inf, a partial drift of the save
+    /// where they begin and the one before it. It reads about log2(N) saves.
+    virtual std::optional<Drift> bisect(const Run& run, JobContext& job) const = 0;
     /// The verdict on a run whose drift is known. With a partial drift it is quick, and reports only damage
     /// and NaN.
     virtual Diagnosis diagnose(const Run& run, const Drift& drift, Verifying verifying,

@@ -12,11 +12,23 @@ void JobLink::request(std::uint64_t bytes) const {
     if (traffic && traffic->requested.fetch_add(bytes) + bytes > traffic->limit) {
         throw Aborted(Error::Kind::Cancelled, {.cause = "this would download more than was asked for"});
     }
+    if (traffic) {
+        ++traffic->requests;
+    }
 }
 
 void JobLink::receive(std::uint64_t bytes) const {
     if (const std::shared_ptr<JobTraffic> traffic = traffic_.lock()) {
         traffic->received += bytes;
+    }
+}
+
+void JobLink::keep(std::shared_ptr<const void> file) const {
+    if (const std::shared_ptr<JobTraffic> traffic = traffic_.lock()) {
+        const std::scoped_lock lock(traffic->mutex);
+        if (const KeptOpen files = traffic->open_files.lock()) {
+            files->push_back(std::move(file));
+        }
     }
 }
 
@@ -44,6 +56,15 @@ void JobContext::advance(std::uint64_t amount) {
             static_cast<std::uint64_t>(part->fraction().value_or(0) * static_cast<double>(part->share_)));
     }
     throw_if_cancelled();
+}
+
+KeptOpen JobContext::keep_files_open() const {
+    const std::scoped_lock lock(traffic_->mutex);
+    KeptOpen files = traffic_->open_files.lock();
+    if (!files) {
+        traffic_->open_files = files = std::make_shared<KeptOpen::element_type>();
+    }
+    return files;
 }
 
 void JobContext::pass_on(std::uint64_t reached) {

@@ -4,12 +4,17 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
+#include <vector>
 
 namespace ckptscope {
 
-/// What a job downloads from an object store.
+/// While a copy of it exists, the files that its job opens stay open.
+using KeptOpen = std::shared_ptr<std::vector<std::shared_ptr<const void>>>;
+
+/// What a job downloads from an object store, and the files that it keeps open.
 struct JobTraffic {
     static constexpr std::uint64_t kUnlimited = std::numeric_limits<std::uint64_t>::max();
 
@@ -17,6 +22,9 @@ struct JobTraffic {
     std::uint64_t limit = kUnlimited;
     std::atomic<std::uint64_t> requested = 0;
     std::atomic<std::uint64_t> received = 0;
+    std::atomic<std::uint64_t> requests = 0;
+    std::mutex mutex;
+    KeptOpen::weak_type open_files;
 
     bool is_over_limit() const { return requested > limit; }
 };
@@ -33,6 +41,8 @@ public:
     /// Announces a download. Throws `Aborted` if it would exceed the job's limit.
     void request(std::uint64_t bytes) const;
     void receive(std::uint64_t bytes) const;
+    /// Holds an open file, if the job is keeping its files open.
+    void keep(std::shared_ptr<const void> file) const;
     std::stop_token stop_token() const;
 
 private:
@@ -67,6 +77,8 @@ public:
     const std::stop_token& stop_token() const { return traffic_->stop; }
     const std::shared_ptr<JobTraffic>& traffic() const { return traffic_; }
     JobLink link() const { return JobLink(traffic_); }
+    /// For a step that reads. Not for a whole job: an open file that is deleted keeps its space.
+    [[nodiscard]] KeptOpen keep_files_open() const;
 
 private:
     explicit JobContext(std::shared_ptr<JobTraffic> traffic) : traffic_(std::move(traffic)) {}

@@ -42,6 +42,9 @@ inline constexpr std::uint32_t kArchiveChunks = 1U << 24U;
 /// The size of an archive's catalog or index, once it is decompressed.
 inline constexpr std::uint32_t kArchiveIndexBytes = 256 * kMiB;
 
+/// Beside the values that it changes, a change reads this much unasked, since that takes no time.
+inline constexpr std::uint64_t kGlanceBytes = 4 * kMiB;
+
 // Limits for graphs.
 /// A graph that is edited is parsed whole, and then takes several times its size.
 inline constexpr std::uint64_t kEditedGraphBytes = 24 * kMiB;

@@ -44,7 +44,11 @@ std::vector<ZipMember> list_zip_remains(
 /// aligned for memory mapping. No length depends on a CRC.
 class ZipFraming {
 public:
-    std::string before_member(const std::string& name, std::uint64_t size);
+    static constexpr std::uint64_t kAlignment = 64;
+
+    /// Where the data of the next member would start, without further padding.
+    std::uint64_t start_of(const std::string& name, std::uint64_t size) const;
+    std::string before_member(const std::string& name, std::uint64_t size, std::uint64_t padding = 0);
     std::string after_member(std::uint32_t crc);
     std::string ending() const;
 

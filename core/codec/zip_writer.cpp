@@ -7,7 +7,6 @@ namespace {
 
 using namespace zip;
 
-constexpr std::uint64_t kAlignment = 64;
 constexpr std::uint16_t kWideVersion = 45;
 
 std::string u16(std::uint64_t number) {
@@ -26,6 +25,12 @@ std::string extra_field(std::uint16_t id, const std::string& body) {
     return u16(id) + u16(body.size()) + body;
 }
 
+std::string local_extra(std::uint64_t size, std::uint64_t padding) {
+    constexpr std::uint16_t kPaddingField = 0x4246;
+    return (size >= kMost32 ? extra_field(kWideField, u64(0) + u64(0)) : "") +
+           extra_field(kPaddingField, std::string(padding, 'Z'));
+}
+
 /// The version that is needed, the flags, the method, the time and the date.
 std::string common_fields(const std::string& name) {
     constexpr std::uint16_t kFirstDay = 0x21;  // 1 January 1980.
@@ -35,11 +40,14 @@ std::string common_fields(const std::string& name) {
 
 }  // namespace
 
-std::string ZipFraming::before_member(const std::string& name, std::uint64_t size) {
-    constexpr std::uint16_t kPaddingField = 0x4246;
-    std::string extra = size >= kMost32 ? extra_field(kWideField, u64(0) + u64(0)) : "";
-    const std::uint64_t unpadded = position_ + kLocalBytes + name.size() + extra.size() + 4;
-    extra += extra_field(kPaddingField, std::string(-unpadded % kAlignment, 'Z'));
+std::uint64_t ZipFraming::start_of(const std::string& name, std::uint64_t size) const {
+    const std::uint64_t unpadded = position_ + kLocalBytes + name.size() + local_extra(size, 0).size();
+    return unpadded + (-unpadded % kAlignment);
+}
+
+std::string ZipFraming::before_member(const std::string& name, std::uint64_t size, std::uint64_t padding) {
+    const std::uint64_t unpadded = position_ + kLocalBytes + name.size() + local_extra(size, 0).size();
+    const std::string extra = local_extra(size, start_of(name, size) + padding - unpadded);
     std::string header = std::string(kLocal) + common_fields(name) + u32(0) + u32(0) + u32(0) +
                          u16(name.size()) + u16(extra.size()) + name + extra;
     name_ = name;

@@ -3,12 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "core/base/natural_order.h"
 #include "core/base/path.h"
 #include "core/formats/pointer_files.h"
 #include "core/formats/save_files.h"
 #include "core/formats/tensorflow/event_log.h"
 #include "core/model/run/numbered_name.h"
+#include "core/model/run/same_sizes.h"
 
 namespace ckptscope {
 namespace {
@@ -71,20 +75,47 @@ std::optional<Run> NumberedLayout::list(const Storage& storage, const std::strin
         return std::nullopt;
     }
     job.expect(run.saves.size());
-    for (Save& save : run.saves) {
-        try {
-            examine(storage, save, job.quiet());
-        } catch (const Error& error) {
-            save.mark_failed(error);
-        }
-        job.advance(1);
-    }
+    examine_all(storage, run, job);
     number_saves(run);
     put_in_order(run, std::ranges::any_of(*storage.list(folder), is_ledger));
     label_saves(run);
+    examine_in_order(storage, run);
     decide_resume(storage, run);
     finish(storage, run, job.quiet());
     return run;
+}
+
+void NumberedLayout::examine_all(const Storage& storage, Run& run, JobContext& job) const {
+    // The saves are not in order yet, and their names say which are the newest.
+    Run by_name{.folder = run.folder, .saves = is_remote(run.folder) ? run.saves : std::vector<Save>()};
+    std::ranges::sort(by_name.saves, natural_less,
+                      [](const Save& save) -> std::string_view { return save.name; });
+    std::map<std::string, std::string> models;
+    for (std::size_t index = 0; const std::size_t newest : newest_of_same_sizes(storage, by_name)) {
+        models.emplace(by_name.saves[index++].name, by_name.saves[newest].name);
+    }
+    const auto is_its_own_model = [&models](const Save& save) {
+        return models.empty() || models.at(save.name) == save.name;
+    };
+    std::set<std::string> sound;
+    for (const bool takes_models : {true, false}) {
+        for (Save& save : run.saves) {
+            if (is_its_own_model(save) != takes_models) {
+                continue;
+            }
+            try {
+                takes_models || !sound.contains(models.at(save.name))
+                    ? examine(storage, save, job.quiet())
+                    : examine_with_sound_sizes(storage, save, job.quiet());
+                if (!models.empty() && save.state == SaveState::Complete) {
+                    sound.insert(save.name);
+                }
+            } catch (const Error& error) {
+                save.mark_failed(error);
+            }
+            job.advance(1);
+        }
+    }
 }
 
 const Save* NumberedLayout::highest(const Storage& storage, const Run& run) const {

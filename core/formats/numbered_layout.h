@@ -48,6 +48,12 @@ protected:
                                          JobContext& job) const = 0;
     /// Checks whether a save is complete, and reads its stored counters if they give its order. May throw.
     virtual void examine(const Storage& /*storage*/, Save& /*save*/, JobContext& /*job*/) const {}
+    /// Like `examine`, for a save whose files have the sizes of a sound one's. See `newest_of_same_sizes`.
+    virtual void examine_with_sound_sizes(const Storage& storage, Save& save, JobContext& job) const {
+        examine(storage, save, job);
+    }
+    /// For checks that are too costly for every save. It comes before the save to resume from is decided.
+    virtual void examine_in_order(const Storage& /*storage*/, Run& /*run*/) const {}
     /// A framework with its own naming rule overrides this.
     virtual void number_saves(Run& run) const { read_names(run); }
     /// Sets `run.pointed_at`, and returns the name of the save that a pointer, a link or a copy leads to.
@@ -61,6 +67,7 @@ protected:
     static void add_missing(Run& run, const std::string& name, std::string remark);
 
 private:
+    void examine_all(const Storage& storage, Run& run, JobContext& job) const;
     void decide_resume(const Storage& storage, Run& run) const;
     const Save* highest(const Storage& storage, const Run& run) const;
 

@@ -154,6 +154,12 @@ protected:
         }
     }
 
+    void examine_with_sound_sizes(const Storage& storage, Save& save, JobContext& job) const override {
+        if (!storage.is_folder(save.path)) {
+            examine(storage, save, job);
+        }
+    }
+
     /// A number without a label may identify a model rather than a training step.
     void number_saves(Run& run) const override {
         read_names(run);

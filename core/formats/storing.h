@@ -21,6 +21,8 @@ void require_unpartitioned(const ResolvedEdit& resolved, const FormatInfo& forma
 std::optional<DType> cast_type(const ResolvedEdit& resolved);
 /// Whether a copy of the base's files would do.
 bool changes_nothing(const ResolvedEdit& resolved, const FormatInfo& format);
+/// For each of the edit's shards, the base's file if a copy of that would do, and else null.
+std::vector<FilePtr> unchanged_shards(const ResolvedEdit& resolved, const FormatInfo& format);
 
 /// Streams the elements in row-major order, as little-endian bytes.
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink);
@@ -32,6 +34,9 @@ NewFile copy_of_extent(std::string name, const Extent& extent);
 Producer in_sequence(std::vector<Producer> producers);
 /// A file that has the bytes of `parts`, end to end.
 NewFile concatenated(std::string name, std::vector<NewFile> parts);
+/// Adds a part to a list for `concatenated` that has `size` bytes so far, and returns the part's offset.
+/// Zeros go before it where they let it share blocks with its source.
+std::uint64_t append_shareable(std::vector<NewFile>& parts, std::uint64_t& size, NewFile part);
 /// Runs `produce`, and returns the zlib CRC-32 of what it gave to `sink`.
 std::uint32_t produce_with_crc32(const Producer& produce, ReadContext& context, const Sink& sink);
 

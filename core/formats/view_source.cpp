@@ -218,6 +218,7 @@ Index column_major_strides(Shape shape) {
 }
 
 std::unique_ptr<ElementReader> ViewSource::open(ReadContext& context) const {
+    context.will_read_under(view_.blob.checksum);
     if (element_count(view_.shape) == 0 || is_row_major(view_)) {
         return view_.decoder ? view_.decoder->open(context)
                              : std::make_unique<DenseReader>(view_, context.files());

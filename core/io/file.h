@@ -35,9 +35,16 @@ public:
     virtual const Problem* fault() const { return nullptr; }
     /// Changes whenever the file's contents may have changed. Empty if that cannot be guaranteed.
     virtual std::string identity() const { return {}; }
+    /// Whether its bytes are those of the local file at its path, and not unpacked or downloaded.
+    virtual bool is_on_disk() const { return false; }
     /// Throws if the file has changed since it was examined. Downloads are charged to `job`, or without one
     /// to the job that examined the file.
     virtual std::unique_ptr<FileReader> open(const JobLink& job) const = 0;
+    /// Starts downloading a range, which stays in memory as long as the result does. Null for a local file.
+    virtual std::shared_ptr<const void> prefetch(std::uint64_t /*offset*/, std::uint64_t /*length*/,
+                                                 const JobLink& /*job*/) const {
+        return nullptr;
+    }
 
 private:
     std::string path_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -18,6 +19,13 @@ struct FileStamp {
     Time modified;
 
     bool operator==(const FileStamp&) const = default;
+    /// Adds further files to a tree.
+    FileStamp& operator+=(const FileStamp& more) {
+        files += more.files;
+        bytes += more.bytes;
+        modified = std::max(modified, more.modified);
+        return *this;
+    }
     /// Compares only what a plain copy preserves.
     bool has_size_of(const FileStamp& other) const {
         return is_folder == other.is_folder && files == other.files && bytes == other.bytes;

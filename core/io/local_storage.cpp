@@ -4,38 +4,21 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <ctime>
 #include <filesystem>
-#include <mutex>
 #include <system_error>
 
 #include "core/base/path.h"
-#include "core/io/descriptor.h"
+#include "core/io/local_file.h"
 #include "core/io/local_writer.h"
 #include "core/io/posix.h"
 
 namespace ckptscope {
 namespace {
-
-Error system_error(const std::string& path, int error_number) {
-    return {error_number == ENOENT ? Error::Kind::NotFound : Error::Kind::InputOutput,
-            {.file = path,
-             .cause = system_cause(error_number),
-             .is_unreadable = error_number != ENOENT,
-             .error_number = error_number}};
-}
-
-Error changed_meanwhile(const std::string& path) {
-    return {Error::Kind::InputOutput,
-            {.file = path,
-             .cause = "the file was changed or removed after the checkpoint was opened",
-             .hint = "A trainer may be writing here; open the checkpoint again.",
-             .is_stale = true}};
-}
 
 Entry entry_from(std::string_view name, const Stat& status) {
     Entry entry{.name = std::string(name), .modified = modification_time(status)};
@@ -74,95 +57,6 @@ Entry entry_in(int folder, const char* name) {
     Stat status{};
     return ::fstatat(folder, name, &status, 0) == 0 ? entry_from(name, status) : Entry{.name = name};
 }
-
-/// Includes ctime, since a program can reset mtime.
-std::string identity_from(const Stat& status) {
-    // With whole-second timestamps, a file can change again within the same second unnoticed.
-    if (status.st_ctim.tv_nsec == 0 && std::time(nullptr) - status.st_ctim.tv_sec < 3) {
-        return {};
-    }
-    return fmt::format("{} {} {}.{} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                       status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-}
-
-class LocalReader final : public FileReader {
-public:
-    LocalReader(std::string path, std::uint64_t size, Time modified)
-        // Non-blocking, in case a pipe has taken the file's place.
-        : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-        Stat status{};
-        if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) {
-            throw errno == ENOENT ? changed_meanwhile(path_) : system_error(path_, errno);
-        }
-        const auto size_now = static_cast<std::uint64_t>(status.st_size);
-        if (size_now < size || (size_now == size && modification_time(status) != modified)) {
-            throw changed_meanwhile(path_);
-        }
-        has_grown_ = size_now > size;
-    }
-
-    bool has_grown() const { return has_grown_; }
-
-    void read(std::uint64_t offset, MutableBytes out) override {
-        while (!out.empty()) {
-            const ssize_t count =
-                ::pread(descriptor_.get(), out.data(), out.size(), static_cast<off_t>(offset));
-            if (count == 0) {
-                throw changed_meanwhile(path_);
-            }
-            if (count > 0) {
-                offset += static_cast<std::uint64_t>(count);
-                out = out.subspan(static_cast<std::size_t>(count));
-            } else if (errno != EINTR) {
-                throw system_error(path_, errno);
-            }
-        }
-    }
-
-private:
-    std::string path_;
-    Descriptor descriptor_;
-    bool has_grown_ = false;
-};
-
-class LocalFile final : public File {
-public:
-    LocalFile(std::string path, const Stat& status)
-        : File(std::move(path), static_cast<std::uint64_t>(status.st_size)),
-          modified_(modification_time(status)),
-          identity_(identity_from(status)) {}
-
-    std::string identity() const override { return identity_; }
-
-    std::unique_ptr<FileReader> open(const JobLink& /*job*/) const override {
-        auto reader = std::make_unique<LocalReader>(path(), size(), modified_);
-        // A live log grows but keeps its earlier bytes. A file that was rewritten and is now longer does not.
-        const std::scoped_lock lock(mutex_);
-        if (!sample_) {
-            sample_ = sample_of(*reader);
-        } else if (reader->has_grown() && sample_of(*reader) != sample_) {
-            throw changed_meanwhile(path());
-        }
-        return reader;
-    }
-
-private:
-    /// A hash of the first and the last bytes.
-    std::size_t sample_of(FileReader& reader) const {
-        constexpr std::uint64_t kEndBytes = 256;
-        std::string ends(std::min(size(), 2 * kEndBytes), '\0');
-        const MutableBytes bytes = std::as_writable_bytes(std::span(ends));
-        const std::size_t tail = bytes.size() / 2;
-        reader.read(0, bytes.first(bytes.size() - tail));
-        reader.read(size() - tail, bytes.last(tail));
-        return std::hash<std::string>()(ends);
-    }
-
-    Time modified_;
-    std::string identity_;
-    mutable std::mutex mutex_;
-    mutable std::optional<std::size_t> sample_;
-};
 
 }  // namespace
 
@@ -217,7 +111,7 @@ FilePtr LocalStorage::file(const std::string& path) const {
     if (!S_ISREG(status.st_mode)) {
         return unavailable_file({.file = path, .cause = "this is not a regular file"});
     }
-    return std::make_shared<LocalFile>(path, status);
+    return local_file(path, status);
 }
 
 std::string LocalStorage::canonical(const std::string& folder) const {

@@ -88,6 +88,21 @@ public:
         return original.is_open() && ::ioctl(file_.get(), FICLONE, original.get()) == 0;
     }
 
+    bool clone_range(const std::string& source, std::uint64_t offset, std::uint64_t length) override {
+        write_all(file_, std::exchange(buffer_, {}), path_);
+        const Descriptor original(::open(source.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+        const off_t end = ::lseek(file_.get(), 0, SEEK_CUR);
+        file_clone_range range{.src_fd = original.get(),
+                               .src_offset = offset,
+                               .src_length = length,
+                               .dest_offset = static_cast<std::uint64_t>(end)};
+        const bool is_done =
+            original.is_open() && end >= 0 && ::ioctl(file_.get(), FICLONERANGE, &range) == 0;
+        require(!is_done || ::lseek(file_.get(), static_cast<off_t>(length), SEEK_CUR) >= 0, path_,
+                "written");
+        return is_done;
+    }
+
     void sync() override {
         write_all(file_, std::exchange(buffer_, {}), path_);
         require(::fsync(file_.get()) == 0, path_, "written");

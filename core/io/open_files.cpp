@@ -12,6 +12,9 @@ void OpenFiles::read(const FilePtr& file, std::uint64_t offset, MutableBytes out
         require_present({.file = file, .offset = offset, .length = out.size()});
     }
     reader_of(file).read(offset, out);
+    if (observer_ != nullptr) {
+        observer_->on_read(*file, offset, out);
+    }
 }
 
 FileReader& OpenFiles::reader_of(const FilePtr& file) {

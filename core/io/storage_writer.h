@@ -43,6 +43,9 @@ struct BusyFile {
     std::string program;
 };
 
+/// Reflinks share whole blocks. This is their size on XFS and Btrfs.
+inline constexpr std::uint64_t kReflinkBlockBytes = 4096;
+
 /// A new file. Not thread-safe.
 class FileWriter {
 public:
@@ -51,6 +54,9 @@ public:
     virtual void append(std::string_view bytes) = 0;
     /// Fills an empty file with a reflink (shared blocks) of `source`. False if that is not possible.
     virtual bool clone(const std::string& source) = 0;
+    /// Appends a reflink of a range of `source`. The file's size, `offset` and `length` are multiples of
+    /// `kReflinkBlockBytes`. False if that is not possible.
+    virtual bool clone_range(const std::string& source, std::uint64_t offset, std::uint64_t length) = 0;
     /// Makes the contents durable. The name is durable only once its folder has been synced.
     virtual void sync() = 0;
 };

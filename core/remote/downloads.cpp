@@ -6,10 +6,10 @@
 namespace ckptscope::remote {
 namespace {
 
-constexpr std::size_t kConnections = 8;
+constexpr std::size_t kConnections = 16;
 /// A smaller request is no faster, since the round trip dominates.
 constexpr std::uint64_t kBlockBytes = 65'536;
-constexpr std::uint64_t kMostSpanBytes = 2 * limits::kMiB;
+constexpr std::uint64_t kMostSpanBytes = (4 * limits::kMiB) + kBlockBytes;
 constexpr std::uint64_t kMostKeptBytes = 64 * limits::kMiB;
 constexpr std::uint64_t kMostHeldBytes = 128 * limits::kMiB;
 

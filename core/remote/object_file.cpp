@@ -86,6 +86,15 @@ public:
     std::unique_ptr<FileReader> open(const JobLink& job) const override {
         return std::make_unique<ObjectReader>(downloads_, object_, job.or_else(job_));
     }
+    std::shared_ptr<const void> prefetch(std::uint64_t offset, std::uint64_t length,
+                                         const JobLink& job) const override {
+        const auto spans = std::make_shared<std::vector<Downloads::SpanPtr>>();
+        for (const std::uint64_t end = std::min(offset + length, size()); offset < end;
+             offset = spans->back()->end()) {
+            spans->push_back(downloads_->span_at(object_, offset, end, false, job.or_else(job_)));
+        }
+        return spans;
+    }
 
 private:
     std::shared_ptr<Downloads> downloads_;

@@ -219,14 +219,14 @@ void Editor::match(Proposal& proposal, const std::vector<RowInputs>& inputs, boo
         return;
     }
     const NotFiniteForecast& forecast =
-        proposal.forecast.emplace(count_not_finite(draft, matches, workspace_.cache(), job));
+        proposal.forecast.emplace(count_not_finite(draft, matches, must_forecast, workspace_.cache(), job));
     if (!matches.empty() && std::ranges::none_of(matches, is_restored_variable)) {
         throw bad_request_for(draft.base->path, "the variables to restore have no row with NaN or Inf",
                               forecast.is_clean() ? "" : forecast.text());
     }
     if (!forecast.not_finite.empty()) {
         remarks.warnings.push_back(forecast.text());
-    } else if (std::ranges::any_of(matches, &Match::not_finite_before)) {
+    } else if (forecast.unchecked > 0 || std::ranges::any_of(matches, &Match::not_finite_before)) {
         remarks.notes.push_back(forecast.text());
     }
 }

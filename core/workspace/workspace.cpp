@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/analysis/history/bisection.h"
 #include "core/analysis/history/folder_reuse.h"
 #include "core/base/parallel.h"
 #include "core/base/path.h"
@@ -13,6 +14,7 @@
 #include "core/io/local_storage.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/checkpoint/quantized.h"
+#include "core/model/run/same_sizes.h"
 #include "core/remote/object_store.h"
 #include "core/workspace/archived.h"
 #include "core/workspace/run_files.h"
@@ -30,6 +32,10 @@ Checkpoint open_at(const Locator& locator, const std::string& path, JobContext& 
         format.with_parts(locator.storage(), format.open(locator.storage(), location->path, job), job);
     group_scales(checkpoint);
     return checkpoint;
+}
+
+OpenSave opener_of(const Locator& locator) {
+    return [&locator](const Save& save, JobContext& job) { return open_at(locator, save.path, job); };
 }
 
 /// The complete save before this one in its run. Null if there is none that opens.
@@ -289,15 +295,35 @@ BrowseResult Workspace::browse(const std::string& path, JobContext& job) const {
     return opening;
 }
 
-void Workspace::inspect_saves(Run& run, JobContext& job) const {
+void Workspace::inspect_saves(Run& run, JobContext& job, Inspecting which) const {
+    constexpr std::uint64_t kFewRequests = 3;
     // Each save counts as one unit, whatever its reader would report.
     const Locator locator(registry_, *storage_, job.quiet());
     job.expect(run.saves.size());
-    parallel_for(run.saves.size(), [&](std::size_t index, std::size_t /*worker*/) {
-        if (run.saves[index].state == SaveState::Complete) {
-            inspect(locator, run.saves[index], job.quiet());
-            run.saves[index].has_not_finite = cache_->get(not_finite_key(run.saves[index])).has_value();
+    const std::vector<std::size_t> newest =
+        newest_of_same_sizes(locator.storage(), which == Inspecting::Cheaply ? run : Run());
+    std::map<std::size_t, bool> answers_for_others;
+    for (std::size_t index = 0; index < newest.size(); ++index) {
+        if (Save& model = run.saves[newest[index]];
+            newest[index] != index && !answers_for_others.contains(newest[index])) {
+            const std::uint64_t before = job.traffic()->requests;
+            inspect(locator, model, job.quiet());
+            answers_for_others[newest[index]] =
+                job.traffic()->requests - before > kFewRequests && !model.damage && !model.unread &&
+                model.stored_step.value_or(model.step.value_or(0)) == model.step;
         }
+    }
+    const std::vector<Save> models = answers_for_others.empty() ? std::vector<Save>() : run.saves;
+    parallel_for(run.saves.size(), [&](std::size_t index, std::size_t /*worker*/) {
+        Save& save = run.saves[index];
+        if (!models.empty() && newest[index] != index && answers_for_others.at(newest[index])) {
+            static_cast<SaveContents&>(save) = static_cast<const SaveContents&>(models[newest[index]]);
+            save.stored_step = save.stored_epoch = std::nullopt;
+        } else if (save.state == SaveState::Complete) {
+            inspect(locator, save, job.quiet());
+        }
+        save.has_not_finite =
+            save.state == SaveState::Complete && cache_->get(not_finite_key(save)).has_value();
         job.advance(1);
     });
     place_by_stored_step(run);
@@ -326,16 +352,18 @@ void Workspace::annotate(Run& run, JobContext& job) const {
 Drift Workspace::drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save,
                        const std::function<bool(const Variable&)>& is_wanted) const {
     const Locator locator(registry_, *storage_, job);
-    const auto open_save = [&locator](const Save& save, JobContext& part) {
-        return open_at(locator, save.path, part);
-    };
-    Drift drift = trace_drift(run, open_save, *cache_, job, on_save, is_wanted);
+    Drift drift = trace_drift(run, opener_of(locator), *cache_, job, on_save, is_wanted);
     for (const Drift::Column& column : drift.columns) {
         if (column.has_not_finite) {
             cache_->put(not_finite_key(*run.find_save_or_increment(column.save)), "yes");
         }
     }
     return drift;
+}
+
+std::optional<Drift> Workspace::bisect(const Run& run, JobContext& job) const {
+    const Locator locator(registry_, *storage_, job.quiet());
+    return bisect_not_finite(run, opener_of(locator), *cache_, job);
 }
 
 RunLog Workspace::read_log(const Run& run, JobContext& job) const {

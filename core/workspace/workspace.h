@@ -10,6 +10,12 @@
 
 namespace ckptscope {
 
+enum class Inspecting : std::uint8_t {
+    Each,
+    /// See `newest_of_same_sizes`.
+    Cheaply,
+};
+
 namespace archive {
 class Mounts;
 }
@@ -69,7 +75,7 @@ public:
 
     /// Reads the index of every complete save, to find damage, true steps and signs of another run, which
     /// names do not show.
-    void inspect_saves(Run& run, JobContext& job) const;
+    void inspect_saves(Run& run, JobContext& job, Inspecting which = Inspecting::Each) const;
 
     /// Adds pins, `ShelvedSave`s and any interrupted change. Runs that this class returns have them already.
     void annotate(Run& run, JobContext& job) const;
@@ -79,6 +85,8 @@ public:
     /// See `trace_drift`.
     Drift drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save = {},
                 const std::function<bool(const Variable&)>& is_wanted = {}) const;
+    /// See `bisect_not_finite`.
+    std::optional<Drift> bisect(const Run& run, JobContext& job) const;
 
 private:
     /// The run is there only if `path` names it.

@@ -29,6 +29,10 @@ public:
         }
     }
     bool clone(const std::string& /*source*/) override { return false; }
+    bool clone_range(const std::string& /*source*/, std::uint64_t /*offset*/,
+                     std::uint64_t /*length*/) override {
+        return false;
+    }
     void sync() override {
         storage_->pass(Operation::Allocation, path_);
         storage_->unsynced_files_.erase(file_);

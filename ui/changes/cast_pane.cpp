@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "core/model/edit/cast_preview.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -79,18 +79,19 @@ void CastPane::show_draft(const OpenDraft& draft) {
     measuring_.drop();
     table_->set_rows({});
     summary_->set_state(qformat("Cast to %1", name_of(target_)), Icon::None, Tone::Plain);
-    std::uint64_t bytes = 0;
+    ReadCost cost;
     for (const std::size_t index : variables_) {
-        bytes += remote_bytes(&base_->variables[index]);
+        cost = cost + read_cost(&base_->variables[index]);
     }
-    if (bytes <= Download::kSmallDownload) {
+    if (cost.remote <= Download::kSmallDownload && !Download::takes_minutes(cost)) {
         measure();
         return;
     }
     // The window's own offer to download would lie behind this dialog.
-    download_->setText(qformat("Download %1 and measure", byte_text(bytes)));
+    download_->setText(qformat(cost.remote > 0 ? "Download %1 and measure" : "Read %1 and measure",
+                               byte_text(cost.local + cost.remote)));
     download_->show();
-    table_->set_empty_note("These values are not downloaded yet.");
+    table_->set_empty_note(Download::scan({}, cost).note({}));
 }
 
 void CastPane::measure() {

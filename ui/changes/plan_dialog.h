@@ -38,6 +38,7 @@ public:
     void set_small(bool is_small);
     /// Makes a new plan after a choice has changed.
     void replan();
+    bool is_committing() const { return committing_.is_busy(); }
 
     bool is_forced() const { return force_->isChecked(); }
     void set_verb(const QString& verb) { go_->setText(verb); }

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/path.h"
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "ui/session/changes.h"
 #include "ui/session/open_vocabulary.h"
@@ -221,8 +221,7 @@ void CompareView::ask() {
     }
     // A is not open yet, so assume that it is as large as B.
     const Checkpoint& b = inputs.b->checkpoint;
-    const Download download = Download::scan(
-        "Comparison", remote_bytes(b) + (session_->location_of(inputs.a).is_remote ? b.bytes() : 0));
+    const Download download = Download::scan("Comparison", read_cost(b) + ReadCost::at(inputs.a, b.bytes()));
     take(nullptr, download.note("Comparing…"));
     if (!isVisible() || mode() == Mode::ManySaves) {
         return;

@@ -177,13 +177,13 @@ void ManySavesPane::replace_table(const QStringList& titles) {
 
 void ManySavesPane::compare_missing() {
     std::vector<std::string> missing;
-    std::uint64_t bytes = 0;
+    ReadCost cost;
     for (const PairChooser::Candidate& each : shown_) {
         if (!results_.contains(each.path)) {
             missing.push_back(each.path);
             // The baseline is read again for each save, and is about as large.
             for (const std::string& path : {each.path, baseline_}) {
-                bytes += session_->location_of(path).is_remote ? each.bytes : 0;
+                cost = cost + ReadCost::at(path, each.bytes);
             }
         }
     }
@@ -196,7 +196,7 @@ void ManySavesPane::compare_missing() {
     if (missing.empty()) {
         return;
     }
-    const Download download = Download::scan("Comparison of the saves", bytes);
+    const Download download = Download::scan("Comparison of the saves", cost);
     waiting_note_ = download.note("Comparing…");
     comparing_.start_streaming<SaveColumn>(
         {qformat("Comparing %1", count_of(missing.size(), "save")), download},

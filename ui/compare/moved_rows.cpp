@@ -58,7 +58,7 @@ void MovedRows::survey() {
     if (!pair_ || survey_ || !isVisible()) {
         return;
     }
-    const Download download = session().download_for_selection("Rows that moved", pair_.download_bytes());
+    const Download download = session().download_for_selection("Rows that moved", pair_.cost());
     set_empty_note(download.note("Reading…"));
     surveying_.start(
         {"Ranking rows", download},

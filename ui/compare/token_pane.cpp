@@ -157,7 +157,7 @@ void TokenPane::measure() {
         table_->set_empty_note("The two tables cannot be subtracted.");
         return;
     }
-    const Download download = Download::scan("Tokens that moved", 2 * pair.download_bytes());
+    const Download download = Download::scan("Tokens that moved", 2 * pair.cost());
     table_->set_empty_note(download.note("Reading…"));
     measuring_.start(
         {"Ranking tokens", download}, session_->backend_call(&Backend::norms, pair.after, pair.before),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/backend/references.h"
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "core/model/results/comparison.h"
 
 namespace ckptscope::ui {
@@ -30,7 +30,7 @@ struct VariablePair {
     }
 
     /// What one pass over both would download.
-    std::uint64_t download_bytes() const { return remote_bytes(before.get()) + remote_bytes(after.get()); }
+    ReadCost cost() const { return read_cost(before.get()) + read_cost(after.get()); }
     explicit operator bool() const { return static_cast<bool>(after); }
     bool operator==(const VariablePair&) const = default;
 };

@@ -164,9 +164,8 @@ void EmbeddingsView::show_table(const TablePtr& table) {
     partial_->set_text(table->has_side_files() ? "Rows on SSD are only counted, so these numbers are partial."
                                                : QString());
     list_keys({});
-    const Download download = Download::scan(
-        "Survey of keys",
-        session_->location_of(session_->document()->checkpoint.path).is_remote ? table->bytes() : 0);
+    const Download download =
+        Download::scan("Survey of keys", ReadCost::at(session_->document()->checkpoint.path, table->bytes()));
     plots_->show_note(download.note("Reading…"));
     keys_->set_empty_note(download.note("Reading…"));
     surveying_.start(

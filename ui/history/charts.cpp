@@ -5,7 +5,7 @@
 #include <ranges>
 #include <set>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -282,7 +282,7 @@ void Charts::read_distribution(const Variable& variable) {
     if (std::exchange(distribution_key_, key) == key) {
         return;
     }
-    const Download download = Download::scan("Distribution", remote_bytes(&variable) * run.saves.size());
+    const Download download = Download::scan("Distribution", run.saves.size() * read_cost(&variable));
     violins_ = nullptr;
     distribution_note_ = download.note("Reading…");
     sampling_.start(

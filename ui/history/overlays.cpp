@@ -6,7 +6,7 @@
 #include <array>
 
 #include "core/base/path.h"
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -172,7 +172,7 @@ void Overlays::compare(Overlay& overlay) {
     if (std::exchange(overlay.compared_saves, saves) == saves) {
         return;
     }
-    const Download download = Download::scan("Distance", remote_bytes(*own) + remote_bytes(*other));
+    const Download download = Download::scan("Distance", read_cost(*own) + read_cost(*other));
     overlay.note = download.note("Comparing the runs…");
     overlay.comparing.start(
         {qformat("Comparing with %1", overlay.title), download},

@@ -3,30 +3,42 @@
 #include <QObject>
 
 #include "core/base/job_context.h"
+#include "core/model/checkpoint/read_cost.h"
 
 namespace ckptscope::ui {
 
-/// How much a job may download from an object store. A job that needs more than its allowance is offered to
-/// the user, and restarts when the user accepts. Jobs that read only local files are not affected.
+/// How much a job may read unasked. One that downloads more than its allowance, or would read a disk for
+/// minutes, is offered to the user, and starts again when the user accepts.
 struct Download {
     /// The label of the offer's button.
     QString offer;
-    /// The expected size, as far as it is known in advance.
-    std::uint64_t bytes = 0;
+    /// As far as it is known in advance.
+    ReadCost cost;
     std::uint64_t allowance = JobTraffic::kUnlimited;
+    /// Its local reading waits for the user.
+    bool is_long = false;
     /// The path of the open run that the offer belongs to. Empty for a job of the current view.
     std::string run_path;
 
     /// For a job that the user started explicitly. It has no limit.
-    static Download asked(std::uint64_t bytes) { return {.bytes = bytes}; }
+    static Download asked(ReadCost cost) { return {.cost = cost}; }
     /// For reading values. Nothing is downloaded until the user accepts.
-    static Download scan(QString offer, std::uint64_t bytes) { return {std::move(offer), bytes, 0}; }
-    /// For indexes and logs, which are usually small.
-    static Download index(QString offer) { return {std::move(offer), 0, 2 * kSmallDownload}; }
-    /// For one variable's values. If the user selected it and it is small, there is no need to ask.
-    static Download for_variable(QString offer, std::uint64_t bytes, bool is_chosen) {
-        return is_chosen && bytes <= kSmallDownload ? asked(bytes) : scan(std::move(offer), bytes);
+    static Download scan(QString offer, ReadCost cost) {
+        return {std::move(offer), cost, 0, takes_minutes(cost)};
     }
+    /// For indexes and logs, which are usually small.
+    static Download index(QString offer) { return {std::move(offer), {}, 2 * kSmallDownload}; }
+    /// For the values of one variable of `save`. There is no need to ask if the user selected it, and it is
+    /// local or small.
+    static Download for_variable(QString offer, ReadCost cost, ReadCost save, bool is_chosen) {
+        Download download =
+            is_chosen && cost.remote <= kSmallDownload ? asked(cost) : scan(std::move(offer), cost);
+        download.is_long = !is_chosen && takes_minutes(save) && cost.local > 4 * kSmallDownload;
+        return download;
+    }
+
+    /// This much takes two minutes on a cluster's shared disk.
+    static bool takes_minutes(ReadCost cost) { return cost.local > std::uint64_t{32} << 30U; }
 
     Download of(std::string path) && {
         run_path = std::move(path);
@@ -35,7 +47,10 @@ struct Download {
 
     /// The text that a view shows while it waits for the job.
     QString note(const QString& usual) const {
-        return bytes > allowance ? "These values are not downloaded yet." : usual;
+        if (cost.remote > allowance) {
+            return "These values are not downloaded yet.";
+        }
+        return is_long ? "These values are not read yet." : usual;
     }
 
     static constexpr std::uint64_t kSmallDownload = std::uint64_t{32} << 20U;

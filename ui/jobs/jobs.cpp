@@ -7,7 +7,9 @@
 namespace ckptscope::ui {
 
 Jobs::~Jobs() {
-    cancel_all();
+    for (const JobPtr& job : running_) {
+        job->stop.request_stop();
+    }
     for (const JobPtr& job : running_) {
         job->thread.join();
     }
@@ -21,12 +23,26 @@ const Jobs::Job* Jobs::newest() const {
 void Jobs::cancel_all() {
     for (const std::shared_ptr<Job>& job : running_) {
         job->stop.request_stop();
+        if (job->long_read && job->is_wanted && accepted_reads_.erase(*job->long_read) > 0) {
+            Q_EMIT accepted_reads_changed();
+        }
     }
 }
 
 Jobs::JobPtr Jobs::start(JobTitle title, Task task, OnError failed) {
     auto job = std::make_shared<Job>(Job{.title = std::move(title)});
-    run({.job = job, .task = std::move(task), .failed = std::move(failed)});
+    PendingJob pending{.job = job, .task = std::move(task), .failed = std::move(failed)};
+    if (const Download& download = job->title.download; download.is_long) {
+        job->long_read = {download.run_path.empty() && shown_path_ ? shown_path_() : download.run_path,
+                          download.offer};
+    }
+    if (job->long_read && !accepted_reads_.contains(*job->long_read)) {
+        job->context = std::make_shared<JobContext>();
+        offered_.push_back(std::move(pending));
+        announce_offers();
+    } else {
+        run(std::move(pending));
+    }
     return job;
 }
 
@@ -53,6 +69,9 @@ void Jobs::accept(const JobPtr& job) {
         offered_.erase(found);
         run(std::move(pending));
         announce_offers();
+        if (job->long_read && accepted_reads_.insert(*job->long_read).second) {
+            Q_EMIT accepted_reads_changed();
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct JobTitle {
     Download download;
 };
 
+/// The long local reads that the user has accepted: the path of the run or checkpoint, and the offer's label.
+using AcceptedReads = std::set<std::pair<std::string, QString>>;
+
 /// Runs work off the GUI thread, which never reads a file itself. Work is started through a `JobSlot`.
 class Jobs : public QObject {
     Q_OBJECT
@@ -40,6 +44,8 @@ public:
         std::shared_ptr<JobContext> context;
         /// False once nobody waits for the outcome. Only the GUI thread touches it.
         bool is_wanted = true;
+        /// Its entry in `accepted_reads`, if it is a long read.
+        std::optional<AcceptedReads::value_type> long_read;
         /// One thread per job, so that a long scan never delays a quick read. Qt's pool does not join its
         /// threads, so they could still be running while OpenSSL is cleaned up at exit.
         std::thread thread;
@@ -52,20 +58,25 @@ public:
     bool is_idle() const { return running_.empty(); }
     /// The newest job that is still wanted, or null. The user is most likely waiting for that one.
     const Job* newest() const;
-    /// Each job's owner gets an `Error::Kind::Cancelled`.
+    /// Each job's owner gets an `Error::Kind::Cancelled`. A long read that is cancelled is offered again next
+    /// time.
     void cancel_all();
 
     JobPtr start(JobTitle title, Task task, OnError failed);
     /// Cancels the job and discards its result.
     void drop(Job& job);
 
-    /// The jobs that wait for the user to accept their downloads.
+    /// The jobs that wait for the user to accept what they read.
     std::vector<JobPtr> offers() const;
     void accept(const JobPtr& job);
+    AcceptedReads& accepted_reads() { return accepted_reads_; }
+    /// `path` returns that of the open run or checkpoint, to which the current view's jobs belong.
+    void set_shown_path(std::function<std::string()> path) { shown_path_ = std::move(path); }
 
 Q_SIGNALS:
     void changed();
     void offers_changed();
+    void accepted_reads_changed();
 
 private:
     struct PendingJob {
@@ -80,6 +91,8 @@ private:
 
     std::vector<JobPtr> running_;
     std::vector<PendingJob> offered_;
+    AcceptedReads accepted_reads_;
+    std::function<std::string()> shown_path_;
 };
 
 /// Holds one job at a time. Starting another, or destroying the slot, cancels the previous job and discards

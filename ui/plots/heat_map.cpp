@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "ui/plots/colours.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
@@ -172,7 +172,7 @@ void HeatMap::view_changed() {
     std::tie(request.window.left, request.window.columns) =
         touched(column_zoom_.view(), subject_.plane.columns());
     request.wants_sample =
-        request.window.rows * request.window.columns > kMostAtOnce && download_for(request).bytes == 0;
+        request.window.rows * request.window.columns > kMostAtOnce && download_for(request).cost.remote == 0;
     if (request != requested_) {
         requested_ = request;
         fetch(request);
@@ -181,13 +181,17 @@ void HeatMap::view_changed() {
 
 Download HeatMap::download_for(const PictureRequest& request) const {
     // Whole rows are downloaded: the gaps between columns are too short to be worth separate requests.
-    const std::uint64_t whole = remote_bytes(subject_.variable.get()) + remote_bytes(subject_.before.get());
+    const ReadCost whole = read_cost(subject_.variable.get()) + read_cost(subject_.before.get());
     const std::uint64_t values = request.plane.is_transposed()
                                      ? request.window.columns * request.plane.rows()
                                      : request.window.rows * request.plane.columns();
     const double share = static_cast<double>(values) / static_cast<double>(subject_.variable->count());
+    const auto share_of = [share](std::uint64_t bytes) {
+        return static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(bytes)));
+    };
     return session().download_for_selection(
-        "Heat map", static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(whole))));
+        "Heat map",
+        {.local = request.wants_sample ? 0 : share_of(whole.local), .remote = share_of(whole.remote)});
 }
 
 void HeatMap::fetch(const PictureRequest& request) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "core/model/results/statistics.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -84,11 +84,11 @@ void HistogramPlot::view_changed() {
     if (!whole_.empty() && zoom_.shows_all()) {
         shown_ = whole_;
     } else if (isVisible() && note_.isEmpty()) {
-        std::uint64_t bytes = 0;
+        ReadCost cost;
         for (const VariableRef& variable : variables_) {
-            bytes += remote_bytes(variable.get());
+            cost = cost + read_cost(variable.get());
         }
-        download_ = session().download_for_selection("Histogram", bytes);
+        download_ = session().download_for_selection("Histogram", cost);
         counting_.start(
             {"Counting values", download_},
             session().backend_call(count_in, variables_,

@@ -1,7 +1,7 @@
 #include "ui/plots/matrix_plots.h"
 
 #include "core/model/checkpoint/matrix_view.h"
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "ui/session/open_vocabulary.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -66,8 +66,8 @@ MatrixPlots::MatrixPlots(Session& session, Subject subject)
     connect(&session.vocabulary(), &OpenVocabulary::changed, this, &MatrixPlots::show_norms);
 }
 
-std::uint64_t MatrixPlots::download_bytes() const {
-    return remote_bytes(variable_.get()) + remote_bytes(before_.get());
+ReadCost MatrixPlots::cost() const {
+    return read_cost(variable_.get()) + read_cost(before_.get());
 }
 
 void MatrixPlots::show_matrix(VariableRef variable, VariableRef before) {
@@ -78,7 +78,7 @@ void MatrixPlots::show_matrix(VariableRef variable, VariableRef before) {
     norms_.reset();
     spectrum_remark_->set_text({});
     // Finding untouched rows takes a second pass.
-    const Download download = session_->download_for_selection("Row norms", 2 * download_bytes());
+    const Download download = session_->download_for_selection("Row norms", 2 * cost());
     show_note(download.note("Reading…"));
     if (!variable_) {
         return;
@@ -90,14 +90,14 @@ void MatrixPlots::show_matrix(VariableRef variable, VariableRef before) {
             show_norms();
         },
         [this](const Error& error) { show_note(failure_note(error)); });
-    if (download_bytes() == 0 && variable_->count() <= kMostValuesUnasked) {
+    if (cost().remote == 0 && variable_->count() <= kMostValuesUnasked) {
         compute_spectrum();
         return;
     }
     compute_->show();
     spectrum_->show_note(
-        download_bytes() > 0
-            ? qformat("Computing them downloads about %1.", byte_text(kSpectrumPasses * download_bytes()))
+        cost().remote > 0
+            ? qformat("Computing them downloads about %1.", byte_text(kSpectrumPasses * cost().remote))
             : qformat("Computing them reads about %1.",
                       byte_text(kSpectrumPasses * variable_->bytes() * (before_ ? 2 : 1))));
 }
@@ -106,7 +106,7 @@ void MatrixPlots::compute_spectrum() {
     compute_->hide();
     spectrum_->show_note("Computing…");
     decomposing_.start(
-        {"Computing singular values", Download::asked(kSpectrumPasses * download_bytes())},
+        {"Computing singular values", Download::asked(kSpectrumPasses * cost())},
         session_->backend_call(&Backend::spectrum, variable_, before_, SpectrumPlot::kCount),
         [this](Spectrum spectrum) {
             spectrum_->show_spectrum(std::move(spectrum));

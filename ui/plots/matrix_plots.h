@@ -35,7 +35,7 @@ Q_SIGNALS:
     void column_chosen(std::int64_t column);
 
 private:
-    std::uint64_t download_bytes() const;
+    ReadCost cost() const;
     void compute_spectrum();
     void show_norms();
     void show_note(const QString& note);

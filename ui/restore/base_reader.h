@@ -11,6 +11,10 @@ public:
     /// `choices` must outlive it.
     BaseReader(Session& session, const Draft& draft, RestoreChoices& choices);
 
+    /// Once, puts the figures of a plan's base into the cache, where the next plan finds them. It does
+    /// nothing if that would download or take minutes.
+    void read_for_the_plan(CheckpointPtr base, std::function<void()> done);
+
 private:
     void mark_from_the_scan();
     void measure();
@@ -18,6 +22,7 @@ private:
     Session* session_;
     RestoreChoices* choices_;
     JobSlot reading_{session_->jobs()};
+    bool is_read_for_the_plan_ = false;
 };
 
 }  // namespace ckptscope::ui

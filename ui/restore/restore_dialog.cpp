@@ -131,6 +131,13 @@ void RestoreDialog::show_preview(const Preview& preview) {
     if (choices_->variables() && !waits_for_the_search_) {
         choices_->take_preview(preview);
     }
+    if (preview.forecast && preview.forecast->unchecked > 0) {
+        reader_.read_for_the_plan(preview.draft.base, [this] {
+            if (isVisible() && !is_committing()) {
+                replan();
+            }
+        });
+    }
     if (preview.plans.empty()) {
         set_verb("Restore");
     } else if (const PlanSummary& plan = preview.plans[0]; plan.written_step) {

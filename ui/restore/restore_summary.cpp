@@ -31,6 +31,13 @@ PlanDescription describe_forecast(const NotFiniteForecast& forecast, bool has_op
                 .icon = Icon::Warning,
                 .tone = Tone::Warning};
     }
+    if (forecast.unchecked > 0) {
+        return {.headline = "What is restored is clean.",
+                .rest_of_headline = qformat("The rest, %1, has not been read and may hold NaN or Inf.",
+                                            count_of(forecast.unchecked, "variable")),
+                .icon = Icon::Ring,
+                .tone = Tone::Plain};
+    }
     return {.headline = "The result is clean.",
             .rest_of_headline = has_optimizer
                                     ? "It has no NaN or Inf, in the weights or in the optimizer state."

@@ -260,7 +260,7 @@ void OpenFolder::check_next() {
     checking_.start(
         {qformat("Checking %1%2", run.title,
                  to_check_.empty() ? QString() : qformat(", and then %1 more", to_check_.size())),
-         Download::asked(is_remote(path_) ? run.found.bytes : 0)},
+         Download::asked(ReadCost::at(path_, run.found.bytes))},
         [backend = session_->backend(), path = run.found.path](JobContext& job) {
             return std::make_shared<const Diagnosis>(backend->check(path, job).diagnosis);
         },

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
@@ -105,7 +106,7 @@ void ScanResults::measure_document() {
     std::iota(order.begin(), order.end(), 0);
     measuring_.start_streaming<std::vector<VariableStatistics>>(
         {qformat("Measuring %1", document->checkpoint.name),
-         Download::scan("Statistics", remote_bytes(document->checkpoint))},
+         Download::scan("Statistics", read_cost(document->checkpoint))},
         [backend = session_->backend(), document, order](JobContext& job, const auto& send) mutable {
             // Small variables first, so that most rows fill in at once.
             std::ranges::stable_sort(
@@ -162,19 +163,59 @@ void ScanResults::measure_drift(const OpenItem& item) {
     DriftScan& scan = drift_scans_.try_emplace(item.path, session_->jobs()).first->second;
     scan.is_under_way = true;
     scan.is_outdated = false;
+    // With only a few saves, the whole drift reads no more than a bisection.
+    constexpr std::size_t kFewSaves = 4;
+    const std::size_t saves = item.run->saves.size();
+    const ReadCost cost = read_cost(*item.run);
+    const ReadCost of_bisecting{.local = cost.local / saves * (std::bit_width(saves) + 3)};
+    scan.drift == nullptr&& saves > kFewSaves&& cost.remote == 0 && !Download::takes_minutes(of_bisecting)
+        ? bisect(item)
+        : read_drift(item);
+    Q_EMIT drift_changed();
+}
+
+void ScanResults::bisect(const OpenItem& item) {
+    DriftScan& scan = drift_scans_.at(item.path);
+    scan.job.start(
+        qformat("Looking for NaN in %1", item.title),
+        session_->backend_call(&Backend::bisect, item.run.value()),
+        [this, &scan, folder = item.path](std::optional<Drift> drift) {
+            if (drift) {
+                scan.is_bisected = true;
+                take_drift(folder, *std::move(drift));
+            }
+            if (const OpenItem* open = session_->find_item(folder);
+                open != nullptr && drift_scans_.contains(folder)) {
+                scan.is_outdated = false;
+                read_drift(*open);
+            }
+        },
+        std::bind_front(&ScanResults::halt, this, std::ref(scan)));
+}
+
+void ScanResults::halt(DriftScan& scan, const Error& error) {
+    scan.is_halted = true;
+    session_->report(error);
+    Q_EMIT drift_changed();
+}
+
+void ScanResults::read_drift(const OpenItem& item) {
+    DriftScan& scan = drift_scans_.at(item.path);
     // Keep showing the old drift until the new one is complete.
-    const bool shows_parts = scan.drift == nullptr;
+    const bool shows_parts = scan.drift == nullptr || scan.is_bisected;
     scan.job.start_streaming<Drift>(
         {qformat("Measuring the drift of %1", item.title),
-         Download::scan("Drift", remote_bytes(*item.run)).of(item.path)},
-        [backend = session_->backend(), listed = *item.run, shows_parts](JobContext& job, const auto& send) {
+         Download::scan("Drift", read_cost(*item.run)).of(item.path)},
+        [backend = session_->backend(), listed = *item.run, shows_parts, is_bisected = scan.is_bisected](
+            JobContext& job, const auto& send) {
             using Clock = std::chrono::steady_clock;
             constexpr std::chrono::milliseconds kPause(400);
             Clock::time_point last_sent = Clock::now();
             send(backend->drift(
                 listed,
                 [&](const Drift& so_far) {
-                    if (shows_parts && Clock::now() - last_sent > kPause) {
+                    if (shows_parts && (!is_bisected || so_far.first_not_finite()) &&
+                        Clock::now() - last_sent > kPause) {
                         send(so_far);
                         last_sent = Clock::now();
                     }
@@ -182,12 +223,7 @@ void ScanResults::measure_drift(const OpenItem& item) {
                 job));
         },
         [this, folder = item.path](Drift drift) { take_drift(folder, std::move(drift)); },
-        [this, &scan](const Error& error) {
-            scan.is_halted = true;
-            session_->report(error);
-            Q_EMIT drift_changed();
-        });
-    Q_EMIT drift_changed();
+        std::bind_front(&ScanResults::halt, this, std::ref(scan)));
 }
 
 void ScanResults::take_drift(const std::string& folder, Drift drift) {
@@ -195,6 +231,7 @@ void ScanResults::take_drift(const std::string& folder, Drift drift) {
     DriftScan& scan = drift_scans_.at(folder);
     scan.drift = taken;
     scan.is_under_way = !taken->is_complete;
+    scan.is_bisected = scan.is_bisected && !taken->is_complete;
     // If the run has changed, an unreadable save may only have been rotated away or rewritten.
     const bool is_outdated = scan.is_outdated;
     for (const Drift::Column& column : taken->columns) {
@@ -224,11 +261,7 @@ void ScanResults::diagnose(const OpenItem& item) {
             scan.diagnosis = std::move(diagnosis);
             Q_EMIT drift_changed();
         },
-        [this, &scan](const Error& error) {
-            scan.is_halted = true;
-            session_->report(error);
-            Q_EMIT drift_changed();
-        });
+        std::bind_front(&ScanResults::halt, this, std::ref(scan)));
 }
 
 void ScanResults::update_diagnoses() {

@@ -12,8 +12,8 @@ namespace ckptscope::ui {
 class Session;
 struct OpenItem;
 
-/// Results that need all values to be read: the open save's statistics, and each open run's drift. Both are
-/// computed automatically and arrive in batches.
+/// Results that need all values to be read: the open save's statistics, and each open run's drift. Both
+/// arrive in batches, and start by themselves unless they would download or take minutes.
 class ScanResults : public QObject {
     Q_OBJECT
 
@@ -38,6 +38,7 @@ public:
 
     /// Whether a scan was cancelled or failed before it finished.
     bool is_halted() const;
+    bool is_measuring() const { return measuring_.is_busy(); }
     void resume();
 
 Q_SIGNALS:
@@ -55,6 +56,8 @@ private:
         std::string diagnosed_state;
         JobSlot job;
         JobSlot diagnosing;
+        /// `drift` has only the two saves that a bisection has found, until the whole one reaches a NaN too.
+        bool is_bisected = false;
         bool is_under_way = false;
         bool is_halted = false;
         /// Saves were added or removed since the job began.
@@ -66,6 +69,9 @@ private:
     void restart_drift();
     void extend_drift(const OpenItem& item);
     void measure_drift(const OpenItem& item);
+    void bisect(const OpenItem& item);
+    void read_drift(const OpenItem& item);
+    void halt(DriftScan& scan, const Error& error);
     void take_drift(const std::string& folder, Drift drift);
     void diagnose(const OpenItem& item);
     void update_diagnoses();

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "core/base/path.h"
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "core/model/checkpoint/selection.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "core/model/checkpoint/summary.h"
@@ -104,7 +104,9 @@ Session::Session()
       changes_(std::make_unique<Changes>(*this)),
       graph_(std::make_unique<OpenGraph>(*this)),
       vocabulary_(std::make_unique<OpenVocabulary>(*this)),
-      poller_(std::make_unique<RunPoller>(*this)) {}
+      poller_(std::make_unique<RunPoller>(*this)) {
+    jobs_.set_shown_path([this] { return item_ != nullptr ? item_->path : std::string(); });
+}
 
 Session::~Session() = default;
 
@@ -331,10 +333,10 @@ void Session::start_verifying(bool is_asked) {
     if (!document_) {
         return;
     }
-    const std::uint64_t bytes = remote_bytes(document_->checkpoint);
+    const ReadCost cost = read_cost(document_->checkpoint);
     verifying_.start(
         {qformat("Verifying %1", document_->checkpoint.name),
-         is_asked ? Download::asked(bytes) : Download::scan("Verification", bytes)},
+         is_asked ? Download::asked(cost) : Download::scan("Verification", cost)},
         [backend = backend_, document = document_](JobContext& job) {
             Verification result = backend->verify(document->handle, job);
             Health health = health_from(document->checkpoint, std::move(result.findings));

@@ -166,9 +166,13 @@ public:
     }
     /// False while the selection is still the automatic default.
     bool is_selection_chosen() const { return is_selection_chosen_; }
-    /// The download limit for a job that reads `bytes` of the selected variable from an object store.
-    Download download_for_selection(QString offer, std::uint64_t bytes) const {
-        return Download::for_variable(std::move(offer), bytes, is_selection_chosen_);
+    /// The limit for a job that reads the selected variable.
+    Download download_for_selection(QString offer, ReadCost cost) const {
+        return Download::for_variable(std::move(offer), cost,
+                                      document_ && cost.local > Download::kSmallDownload
+                                          ? read_cost(document_->checkpoint)
+                                          : ReadCost(),
+                                      is_selection_chosen_);
     }
     /// Selects the variable of this stored or friendly name in whatever is opened next.
     void select_when_open(std::string name) { wanted_ = std::move(name); }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 #include "ui/widgets/row_labels.h"
@@ -58,7 +58,7 @@ void FarOutliers::start_when_ready() {
     }
     has_started_ = true;
     searching_.start(
-        {"Looking for outlier rows", Download::scan("Outlier rows", remote_bytes(document->checkpoint))},
+        {"Looking for outlier rows", Download::scan("Outlier rows", read_cost(document->checkpoint))},
         session_->backend_call(&Backend::far_outliers, document->handle),
         [this](const std::vector<FarOutlier>& outliers) {
             for (const FarOutlier& outlier : outliers) {

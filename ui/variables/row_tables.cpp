@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "ui/plots/colours.h"
 #include "ui/session/open_vocabulary.h"
 #include "ui/style/names.h"
@@ -65,7 +65,7 @@ void NeighboursTable::show_note(const QString& note) {
 
 void NeighboursTable::show_row(const VariableRef& variable, std::int64_t row) {
     constexpr std::size_t kMostNeighbours = 30;
-    const Download download = session().download_for_selection("Nearest rows", remote_bytes(variable.get()));
+    const Download download = session().download_for_selection("Nearest rows", read_cost(variable.get()));
     show_note(download.note("Reading…"));
     set_title(0, variable->table ? "Nearest keys" : "Nearest rows");
     finding_.start(

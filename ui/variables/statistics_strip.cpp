@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/read_cost.h"
 #include "ui/session/open_vocabulary.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
@@ -96,7 +96,7 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
         !std::exchange(has_surveyed_, true)) {
         surveying_.start(
             {"Finding the rows with NaN",
-             session_->download_for_selection("Rows with NaN", remote_bytes(variable_.get()))},
+             session_->download_for_selection("Rows with NaN", read_cost(variable_.get()))},
             session_->backend_call(&Backend::survey_rows, variable_, VariableRef(), 0U),
             [this](RowSurvey survey) {
                 survey_ = std::move(survey);

@@ -5,7 +5,8 @@
 
 namespace ckptscope::ui {
 
-/// The downloads that wait for the user to accept them, each as a button. Nullopt if there are none.
+/// The downloads and long reads that wait for the user to accept them, each as a button. Nullopt if there are
+/// none.
 std::optional<Banner::Notice> download_notice(Session& session);
 
 }  // namespace ckptscope::ui

@@ -10,7 +10,7 @@ namespace {
 
 QString progress_text(const Jobs::Job& job) {
     const std::uint64_t done = job.context->traffic()->received;
-    const std::uint64_t due = job.title.download.bytes;
+    const std::uint64_t due = job.title.download.cost.remote;
     const QString total = due >= done ? " of " + qstr(byte_text(due)) : "";
     return job.title.text + (done > 0 ? ", " + qstr(byte_text(done)) + total : "");
 }

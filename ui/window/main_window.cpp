@@ -103,6 +103,9 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
         preferences_.set_shapes(lasting);
     });
     session.given_shapes() = preferences_.shapes();
+    session.jobs().accepted_reads() = preferences_.accepted_reads();
+    connect(&session.jobs(), &Jobs::accepted_reads_changed, this,
+            [this] { preferences_.set_accepted_reads(session_->jobs().accepted_reads()); });
     resize(px(1440), px(900));
     preferences_.restore_layout(*this);
     start_->set_recent(preferences_.recent());

@@ -81,6 +81,22 @@ void Preferences::set_shapes(const GivenShapes& shapes) {
     set("shapes", lines);
 }
 
+AcceptedReads Preferences::accepted_reads() const {
+    AcceptedReads reads;
+    for (const QString& line : get("accepted_reads").toStringList()) {
+        reads.emplace(decoded(line.section(' ', 0, 0)), line.section(' ', 1));
+    }
+    return reads;
+}
+
+void Preferences::set_accepted_reads(const AcceptedReads& reads) {
+    QStringList lines;
+    for (const auto& [path, offer] : reads) {
+        lines << encoded(path) + " " + offer;
+    }
+    set("accepted_reads", lines);
+}
+
 void Preferences::clear_recent() {
     set("recent", QStringList());
 }

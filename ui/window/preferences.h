@@ -46,6 +46,9 @@ public:
     GivenShapes shapes() const;
     void set_shapes(const GivenShapes& shapes);
 
+    AcceptedReads accepted_reads() const;
+    void set_accepted_reads(const AcceptedReads& reads);
+
     LastSession last_session() const;
     void set_last_session(const LastSession& last);
     /// True from the time the last session begins to open until it has been read. It is written to disk at

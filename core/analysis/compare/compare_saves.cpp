@@ -45,8 +45,9 @@ void find_top_rows(const ComparisonRequest& request, Comparison& result, JobCont
                 keys = compare_tables(*a.table, *b.table, request.tolerance, most, job).keys;
             } else if (keys) {
                 keys->moved.resize(std::min(most, keys->moved.size()));
-            } else if (const auto sides = side_by_side(a, b)) {
-                result.surveys[row.pairing.name] = survey_rows(sides->second, &sides->first, most, job);
+            } else if (const auto sides = row.survey ? std::nullopt : side_by_side(a, b)) {  // It was cached.
+                row.survey =
+                    std::make_shared<const RowSurvey>(survey_rows(sides->second, &sides->first, most, job));
             }
         } catch (const Error& error) {
             result.findings.push_back(Finding::error(error.problem()));
@@ -121,7 +122,7 @@ Comparison compare_saves(const ComparisonRequest& request, const Cache& cache, J
     }
     result.suggestions = suggest_renames(*result.a, *result.b, pairings);
     result.rows = compare(*result.a, *result.b, filtered(std::move(pairings), *result.b, request.filter),
-                          request.tolerance, cache, job);
+                          {.tolerance = request.tolerance, .top_rows = request.top_rows}, cache, job);
     if (request.top_rows > 0) {
         find_top_rows(request, result, job);
     }

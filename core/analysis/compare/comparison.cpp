@@ -3,148 +3,32 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <deque>
 #include <set>
+#include <unordered_map>
 
+#include "core/analysis/compare/cached_differences.h"
+#include "core/analysis/compare/changes_tally.h"
 #include "core/analysis/compare/table_comparison.h"
-#include "core/analysis/scan/kernels/kernels.h"
-#include "core/analysis/scan/result_cache.h"
+#include "core/analysis/scan/batches.h"
 #include "core/base/text.h"
 #include "core/model/checkpoint/parts.h"
 
 namespace ckptscope {
 namespace {
 
-struct ChangesTally {
-    Tolerance tolerance;
-    /// The elements in each matrix of a stack, or 0 if it is none.
-    std::uint64_t slice_size = 0;
-    ChangeSums total;
-    std::map<std::uint64_t, ChangeSums> slices;
+/// A tally for each step from one version of a variable to the next.
+struct StepsTally {
+    std::vector<ChangesTally> steps;
 
-    void add(Block& block) {
-        for (std::size_t first = 0, count = 0; first < block.values.size(); first += count) {
-            count = std::min(Widener::kBlockSize, block.values.size() - first);
-            const std::uint64_t position = block.position + first;
-            count = slice_size > 0 ? std::min(count, slice_size - (position % slice_size)) : count;
-            const ChangeSums run = sums_of(block, first, count);
-            total.merge(run);
-            if (slice_size > 0) {
-                slices[position / slice_size].merge(run);
-            }
-        }
-    }
+    void add(Block& block) { steps[block.version].add(block); }
 
-    ChangeSums sums_of(Block& block, std::size_t first, std::size_t count) const {
-        const Values& a = block.before;
-        const Values& b = block.values;
-        if (fits_float(a.dtype()) && fits_float(b.dtype())) {
-            return kernels::changes_of(block.before_widener.floats(a, first, count),
-                                       block.widener.floats(b, first, count), tolerance);
+    void merge(const StepsTally& other) {
+        for (std::size_t step = 0; step < steps.size(); ++step) {
+            steps[step].merge(other.steps[step]);
         }
-        if (fits_double(a.dtype()) && fits_double(b.dtype())) {
-            return kernels::changes_of(block.before_widener.doubles(a, first, count),
-                                       block.widener.doubles(b, first, count), tolerance);
-        }
-        ChangeSums sums;
-        for (std::size_t index = first; index < first + count; ++index) {
-            if (is_numeric(a.dtype()) && is_numeric(b.dtype())) {
-                sums.add(exact_number(a, index), exact_number(b, index), tolerance);
-            } else if (a.dtype() != b.dtype() || a.string(index) != b.string(index)) {
-                ++sums.changed;
-            }
-        }
-        return sums;
-    }
-
-    void merge(const ChangesTally& other) {
-        total.merge(other.total);
-        for (const auto& [slice, sums] : other.slices) {
-            slices[slice].merge(sums);
-        }
-    }
-
-    Difference difference() const {
-        Difference result = difference_of(total);
-        for (const auto& [slice, sums] : slices) {
-            result.slices.push_back({.l2 = narrowed(std::sqrt(sums.change_squared)),
-                                     .orthogonal_l2 = sums.orthogonal_l2(),
-                                     .norm_a = narrowed(std::sqrt(sums.a_squared))});
-        }
-        return result;
     }
 };
-
-/// In a cached row, a table's key counts follow the other counts, and its moved keys come last in both lists.
-/// A stack's slices follow the other figures.
-constexpr std::size_t kCounts = 3;
-constexpr std::size_t kKeyCounts = 4;
-constexpr std::size_t kFigures = 8;
-
-ResultCache::Row row_from(const Difference& figures) {
-    ResultCache::Row row{
-        .counts = {figures.changed, figures.not_finite_a, figures.not_finite_b},
-        .figures = {figures.max_abs, figures.l2, figures.relative_l2, figures.cosine, figures.norm_b,
-                    figures.largest_b, figures.norm_a, figures.orthogonal_l2}};
-    for (const SliceChange& slice : figures.slices) {
-        row.figures.insert(row.figures.end(), {slice.l2, slice.orthogonal_l2, slice.norm_a});
-    }
-    if (const std::optional<KeyChanges>& keys = figures.keys) {
-        row.counts.insert(row.counts.end(), {keys->admitted, keys->evicted, keys->changed, keys->unchanged});
-        for (const KeyChanges::Moved& moved : keys->moved) {
-            row.counts.push_back(static_cast<std::uint64_t>(moved.key));
-            row.figures.push_back(moved.l2);
-        }
-    }
-    return row;
-}
-
-std::optional<KeyChanges> key_changes_from(const ResultCache::Row& row) {
-    if (row.counts.size() == kCounts) {
-        return std::nullopt;
-    }
-    KeyChanges keys{.admitted = row.counts.at(kCounts),
-                    .evicted = row.counts.at(kCounts + 1),
-                    .changed = row.counts.at(kCounts + 2),
-                    .unchanged = row.counts.at(kCounts + 3)};
-    for (std::size_t index = 0; kFigures + index < row.figures.size(); ++index) {
-        keys.moved.push_back({.key = static_cast<std::int64_t>(row.counts.at(kCounts + kKeyCounts + index)),
-                              .l2 = row.figures[kFigures + index]});
-    }
-    return keys;
-}
-
-std::vector<SliceChange> slices_from(const ResultCache::Row& row) {
-    std::vector<SliceChange> slices;
-    for (std::size_t at = kFigures; row.counts.size() == kCounts && at < row.figures.size(); at += 3) {
-        slices.push_back({.l2 = row.figures[at],
-                          .orthogonal_l2 = row.figures.at(at + 1),
-                          .norm_a = row.figures.at(at + 2)});
-    }
-    return slices;
-}
-
-Difference difference_from(const ResultCache::Row& row) {
-    return {.changed = row.counts.at(0),
-            .not_finite_a = row.counts.at(1),
-            .not_finite_b = row.counts.at(2),
-            .max_abs = row.figures.at(0),
-            .l2 = row.figures.at(1),
-            .relative_l2 = row.figures.at(2),
-            .cosine = row.figures.at(3),
-            .norm_a = row.figures.at(6),
-            .orthogonal_l2 = row.figures.at(7),
-            .norm_b = row.figures.at(4),
-            .largest_b = row.figures.at(5),
-            .keys = key_changes_from(row),
-            .slices = slices_from(row)};
-}
-
-std::uint64_t cache_key_of(const Pairing& pairing) {
-    return (pairing.a.value() << 32U) | pairing.b.value();
-}
 
 void settle(ComparisonRow& row, const Difference& difference, std::optional<Problem> failure = std::nullopt) {
     row.failure = std::move(failure);
@@ -208,100 +92,168 @@ void compare_by_key(ComparisonRow& row, const KeyedTable& a, const KeyedTable& b
     }
 }
 
-void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<ComparisonRow* const> rows,
-                   const Tolerance& tolerance, JobContext& job) {
-    std::deque<Variable> views;
-    std::vector<ScanItem> items;
-    std::vector<ComparisonRow*> dense;
-    for (ComparisonRow* row : rows) {
-        const Variable& before = a.variables[row->pairing.a.value()];
-        const Variable& after = b.variables[row->pairing.b.value()];
-        if (after.table) {
-            compare_by_key(*row, *before.table, *after.table, tolerance, job);
-            continue;
+class SequenceComparer {
+public:
+    SequenceComparer(const CompareOptions& options, const Cache& cache) : options_(options), cache_(&cache) {}
+
+    /// Settles the rows that need no scan. `rows` must stay where they are until `finish`.
+    void add(const Checkpoint& a, const Checkpoint& b, std::vector<ComparisonRow>& rows, JobContext& job) {
+        CachedDifferences& known = known_.emplace_back(*cache_, a, b, options_.tolerance);
+        for (ComparisonRow& row : rows) {
+            if (!row.pairing.a || !row.pairing.b) {
+                row.status = row.pairing.a ? Status::Removed : Status::Added;
+                continue;
+            }
+            const Variable& before = a.variables[*row.pairing.a];
+            const Variable& after = b.variables[*row.pairing.b];
+            if (!common_shape(before, after)) {
+                row.status = Status::Reshaped;
+            } else if ((before.has_scale() || after.has_scale()) && compare_scales(row, before, after, job)) {
+                continue;
+            } else if (before.dtype == DType::Opaque || after.dtype == DType::Opaque) {
+                compare_opaque(row, before, after, job);
+            } else if (const std::optional<Difference> difference = known.find(row.pairing)) {
+                settle(row, *difference);
+            } else {
+                link({.row = &row, .before = &before, .after = &after, .known = &known});
+            }
         }
-        dense.push_back(row);
-        const Shape shape = common_shape(before, after).value();
-        const auto view = [&](const Variable& variable) {
-            return variable.shape == shape ? &variable : &views.emplace_back(reshaped(variable, shape));
-        };
-        items.push_back({.variable = view(after), .before = view(before)});
     }
-    const auto start = [&](std::size_t item) {
-        const Variable& variable = *items[item].variable;
-        const bool has_slices = variable.role == Role::Weight && is_a_stack(variable.shape);
-        return ChangesTally{.tolerance = tolerance,
-                            .slice_size = has_slices ? variable.count() / variable.shape[0] : 0};
+
+    void finish(JobContext& job) {
+        std::vector<ScanItem> items;
+        std::ranges::transform(chains_, std::back_inserter(items),
+                               std::bind_front(&SequenceComparer::item_of, this));
+        in_batches(items, job, [&](std::size_t first, std::size_t end, JobContext& part) {
+            read(std::span(chains_).subspan(first, end - first), std::span(items).subspan(first, end - first),
+                 part);
+        });
+    }
+
+private:
+    /// A row whose values must be read.
+    struct Step {
+        ComparisonRow* row;
+        const Variable* before;
+        const Variable* after;
+        CachedDifferences* known;
     };
-    for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(items).tally(start, job)) {
-        settle(*dense[item++], sums.value.difference(), std::move(sums.failure));
+    /// Steps in which each `after` is the next `before`.
+    using Chain = std::vector<Step>;
+
+    void link(const Step& step) {
+        // A source that cannot seek may need a large buffer, so only two of those are read at a time.
+        const bool can_chain = !step.after->table && step.before->shape == step.after->shape &&
+                               step.before->can_seek() && step.after->can_seek();
+        const auto earlier =
+            can_chain ? chain_ending_in_.extract(step.before) : decltype(chain_ending_in_)::node_type();
+        const std::size_t chain = earlier ? earlier.mapped() : chains_.size();
+        chains_.resize(std::max(chains_.size(), chain + 1));
+        chains_[chain].push_back(step);
+        if (can_chain) {
+            chain_ending_in_.emplace(step.after, chain);
+        }
     }
-}
+
+    ScanItem item_of(const Chain& chain) {
+        const Shape shape = common_shape(*chain[0].before, *chain[0].after).value();
+        const auto view = [&](const Variable* variable) {
+            return variable->shape == shape || variable->table
+                       ? variable
+                       : &views_.emplace_back(reshaped(*variable, shape));
+        };
+        ScanItem item{.variable = view(chain[0].after), .before = view(chain[0].before)};
+        std::ranges::transform(std::span(chain).subspan(1), std::back_inserter(item.later), &Step::after);
+        return item;
+    }
+
+    ChangesTally empty_tally(const Step& step, const Variable& variable) const {
+        const bool has_slices = step.after->role == Role::Weight && is_a_stack(variable.shape);
+        const bool has_rows =
+            options_.top_rows > 0 && is_numeric(step.before->dtype) && is_numeric(step.after->dtype);
+        return {.tolerance = options_.tolerance,
+                .slice_size = has_slices ? variable.count() / variable.shape[0] : 0,
+                .rows = has_rows ? std::optional(RowTally(variable, options_.top_rows)) : std::nullopt};
+    }
+
+    void read(std::span<const Chain> chains, std::span<const ScanItem> all_items, JobContext& job) {
+        std::vector<const Chain*> dense;
+        std::vector<ScanItem> items;
+        for (std::size_t index = 0; index < chains.size(); ++index) {
+            if (const Step& step = chains[index][0]; step.after->table) {
+                compare_by_key(*step.row, *step.before->table, *step.after->table, options_.tolerance, job);
+                remember(step);
+            } else {
+                dense.push_back(&chains[index]);
+                items.push_back(all_items[index]);
+            }
+        }
+        const auto start = [&](std::size_t item) {
+            StepsTally tally;
+            for (const Step& step : *dense[item]) {
+                tally.steps.push_back(empty_tally(step, *items[item].variable));
+            }
+            return tally;
+        };
+        for (std::size_t item = 0; const Outcome<StepsTally>& sums : Scan(items).tally(start, job)) {
+            take(*dense[item++], sums, job);
+        }
+    }
+
+    void take(const Chain& chain, const Outcome<StepsTally>& sums, JobContext& job) {
+        for (std::size_t index = 0; const Step& step : chain) {
+            if (sums.failure && chain.size() > 1) {  // One damaged version must not spoil the other steps.
+                const Chain alone = {step};
+                const ScanItem item = item_of(alone);
+                read({&alone, 1}, {&item, 1}, job.quiet());
+                continue;
+            }
+            const ChangesTally& tally = sums.value.steps[index++];
+            settle(*step.row, tally.difference(), sums.failure);
+            if (tally.rows && step.row->status == Status::Changed) {
+                step.row->survey = std::make_shared<const RowSurvey>(tally.rows->finish());
+            }
+            remember(step);
+        }
+    }
+
+    static void remember(const Step& step) {
+        if (step.row->has_statistics()) {
+            step.known->add(step.row->pairing, step.row->difference);
+        }
+    }
+
+    CompareOptions options_;
+    const Cache* cache_;
+    std::deque<CachedDifferences> known_;
+    std::vector<Chain> chains_;
+    std::unordered_map<const Variable*, std::size_t> chain_ending_in_;
+    std::deque<Variable> views_;
+};
 
 }  // namespace
 
-Difference difference_of(const ChangeSums& sums) {
-    Difference result{
-        .changed = sums.changed, .not_finite_a = sums.not_finite_a, .not_finite_b = sums.not_finite_b};
-    if (sums.compared > 0 || sums.largest_b > 0) {
-        result.norm_b = narrowed(std::sqrt(sums.all_b_squared));
-        result.largest_b = narrowed(sums.largest_b);
-    }
-    if (sums.compared > 0) {
-        result.max_abs = narrowed(sums.largest_change);
-        result.l2 = narrowed(std::sqrt(sums.change_squared));
-        result.norm_a = narrowed(std::sqrt(sums.a_squared));
-        result.orthogonal_l2 = sums.orthogonal_l2();
-    }
-    if (sums.a_squared > 0) {
-        result.relative_l2 = narrowed(std::sqrt(sums.change_squared / sums.a_squared));
-    }
-    if (sums.a_squared > 0 && sums.b_squared > 0) {
-        result.cosine =
-            narrowed(std::clamp(sums.product / std::sqrt(sums.a_squared * sums.b_squared), -1.0L, 1.0L));
-    }
-    return result;
+std::vector<ComparisonRow> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
+                                   const CompareOptions& options, const Cache& cache, JobContext& job) {
+    std::vector<std::vector<Pairing>> one_step;
+    one_step.push_back(std::move(pairings));
+    return std::move(compare_in_sequence({&a, &b}, std::move(one_step), options, cache, job).front());
 }
 
-std::vector<ComparisonRow> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
-                                   const Tolerance& tolerance, const Cache& cache, JobContext& job) {
-    ResultCache results(
-        cache, fmt::format("differences 2, within {} and {}", tolerance.absolute, tolerance.relative),
-        {&a, &b});
-    std::vector<ComparisonRow> rows(pairings.size());
-    std::vector<ComparisonRow*> pending;
-    for (std::size_t index = 0; ComparisonRow& row : rows) {
-        row.pairing = std::move(pairings[index++]);
-        if (!row.pairing.a || !row.pairing.b) {
-            row.status = row.pairing.a ? Status::Removed : Status::Added;
-            continue;
+std::vector<std::vector<ComparisonRow>> compare_in_sequence(const std::vector<const Checkpoint*>& saves,
+                                                            std::vector<std::vector<Pairing>> pairings,
+                                                            const CompareOptions& options, const Cache& cache,
+                                                            JobContext& job) {
+    std::vector<std::vector<ComparisonRow>> rows(pairings.size());
+    SequenceComparer comparer(options, cache);
+    for (std::size_t step = 0; step < pairings.size(); ++step) {
+        rows[step].reserve(pairings[step].size());
+        for (Pairing& pairing : pairings[step]) {
+            rows[step].push_back({.pairing = std::move(pairing)});
         }
-        const Variable& before = a.variables[*row.pairing.a];
-        const Variable& after = b.variables[*row.pairing.b];
-        if (!common_shape(before, after)) {
-            row.status = Status::Reshaped;
-        } else if ((before.has_scale() || after.has_scale()) && compare_scales(row, before, after, job)) {
-            continue;
-        } else if (before.dtype == DType::Opaque || after.dtype == DType::Opaque) {
-            compare_opaque(row, before, after, job);
-        } else if (const std::optional<ResultCache::Row> known = results.find(cache_key_of(row.pairing))) {
-            settle(row, difference_from(*known));
-        } else {
-            pending.push_back(&row);
-        }
+        comparer.add(*saves.at(step), *saves.at(step + 1), rows[step], job);
     }
-    in_batches(
-        pending.size(),
-        [&](std::size_t number) { return b.variables[pending[number]->pairing.b.value()].bytes(); }, job,
-        [&](std::size_t first, std::size_t end, JobContext& part) {
-            const std::span<ComparisonRow* const> batch = std::span(pending).subspan(first, end - first);
-            compare_batch(a, b, batch, tolerance, part);
-            for (const ComparisonRow* row : batch) {
-                if (row->has_statistics()) {
-                    results.add(cache_key_of(row->pairing), row_from(row->difference));
-                }
-            }
-        });
+    comparer.finish(job);
     return rows;
 }
 

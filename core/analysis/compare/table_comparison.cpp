@@ -3,6 +3,7 @@
 #include <cmath>
 #include <mutex>
 
+#include "core/analysis/compare/changes_tally.h"
 #include "core/analysis/integrity/checksum_scan.h"
 #include "core/analysis/scan/kernels/kernels.h"
 #include "core/analysis/scan/top_k.h"

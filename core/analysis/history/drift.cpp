@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "core/analysis/compare/comparison.h"
@@ -21,21 +22,21 @@ using State = Drift::Cell::State;
 
 class DriftTracer {
 public:
-    using Open = std::function<Checkpoint(const Save&, JobContext&)>;
-
-    DriftTracer(const Open& open, const Cache& cache, std::function<bool(const Variable&)> is_wanted)
+    DriftTracer(const OpenSave& open, const Cache& cache, std::function<bool(const Variable&)> is_wanted)
         : open_(&open), cache_(&cache), is_wanted_(std::move(is_wanted)) {}
 
-    void add(const Save& save, JobContext& job) {
-        saves_.push_back(&save);
-        drift.columns.push_back({.save = save.name, .can_resume = save.can_resume});
+    void add(const ComparedSave& own, JobContext& job) {
+        saves_.push_back(own.save);
+        drift.columns.push_back({.save = own.save->name, .can_resume = own.save->can_resume});
         for (Drift::Track& track : drift.tracks) {
             track.cells.emplace_back();
         }
         try {
-            Checkpoint checkpoint = join_tables((*open_)(save, job.quiet()));
-            add_variables(checkpoint, job);
-            previous_ = {saves_.size() - 1, std::move(checkpoint)};
+            if (own.failure) {
+                throw Error(*own.failure);
+            }
+            add_variables(own, job);
+            previous_ = {saves_.size() - 1, own.checkpoint};
         } catch (const Error& error) {
             Finding& failure = drift.columns.back().failures.emplace_back(Finding::of(error));
             failure.is_stale = failure.is_stale || error.kind() == Error::Kind::NotFound;
@@ -186,7 +187,8 @@ private:
         return wanted;
     }
 
-    void add_variables(const Checkpoint& checkpoint, JobContext& job) {
+    void add_variables(const ComparedSave& own, JobContext& job) {
+        const Checkpoint& checkpoint = *own.checkpoint;
         const std::vector<std::size_t> wanted = add_new_tracks(checkpoint);
         drift.columns.back().optimizer = optimizer_values_of(checkpoint);
         // For each earlier save, the variables that were last read there.
@@ -199,7 +201,18 @@ private:
             }
         }
         for (const auto& [earlier, variables] : by_earlier) {
-            compare_with(earlier, checkpoint, variables, job);
+            if (earlier != previous_.first) {
+                compare_with(earlier, checkpoint, variables, job);
+                continue;
+            }
+            for (const ComparisonRow& row : own.since_previous) {
+                if (std::ranges::binary_search(variables, row.pairing.b.value())) {
+                    take(row, earlier, *previous_.second, checkpoint, job);
+                }
+            }
+        }
+        for (const ComparisonRow& row : own.until_next) {
+            take_as_first(row, checkpoint.variables[row.pairing.a.value()]);
         }
         measure_the_rest(checkpoint, wanted, job);
         // A variable that is too damaged to be listed has no cell, so the column gets the error.
@@ -208,43 +221,63 @@ private:
         if (failures.empty() && error != checkpoint.findings.end()) {
             failures.push_back(*error);
         }
+        if (std::optional<Problem> damage =
+                failures.empty() ? checkpoint.damage_in_skipped_text() : std::nullopt) {
+            failures.push_back(Finding::error(*std::move(damage)));
+        }
         std::ranges::move(unread_in(checkpoint), std::back_inserter(failures));
     }
 
+    /// For the variables that the previous save lacks or has lost.
     void compare_with(std::size_t earlier, const Checkpoint& checkpoint,
                       const std::vector<std::size_t>& variables, JobContext& job) {
-        std::optional<Checkpoint> reopened;
+        Checkpoint before;
         try {
-            if (earlier != previous_.first) {
-                reopened = join_tables((*open_)(*saves_[earlier], job.quiet()));
-            }
+            before = join_tables((*open_)(*saves_[earlier], job));
         } catch (const Error&) {
             return;  // It has been rotated away meanwhile.
         }
-        const Checkpoint& before = reopened ? *reopened : previous_.second;
         std::vector<Pairing> pairings;
         pairings.reserve(variables.size());
         for (const std::size_t index : variables) {
             pairings.push_back({.a = before.index_of(checkpoint.variables[index].name), .b = index});
         }
         for (const ComparisonRow& row : compare(before, checkpoint, std::move(pairings), {}, *cache_, job)) {
-            if (row.has_statistics()) {
-                const Difference& figures = row.difference;
-                set(checkpoint.variables[row.pairing.b.value()], figures.largest_b,
-                    {.change = figures.relative_l2,
-                     .l2 = figures.l2,
-                     .orthogonal_l2 = figures.orthogonal_l2,
-                     .norm = figures.norm_b,
-                     .not_finite = faults_in_later(checkpoint.variables[*row.pairing.b], row, before, job),
-                     .distance = static_cast<std::uint32_t>(saves_.size() - 1 - earlier),
-                     .state = row.status == Status::Same ? State::Same : State::Changed});
-                if (!figures.slices.empty()) {
-                    track_of(checkpoint.variables[*row.pairing.b]).slices[saves_.size() - 1] = figures.slices;
-                }
-                if (figures.keys) {
-                    track_of(checkpoint.variables[*row.pairing.b]).keys[saves_.size() - 1] = *figures.keys;
-                }
-            }
+            take(row, earlier, before, checkpoint, job);
+        }
+    }
+
+    void take(const ComparisonRow& row, std::size_t earlier, const Checkpoint& before,
+              const Checkpoint& checkpoint, JobContext& job) {
+        if (!row.has_statistics()) {
+            return;
+        }
+        const Variable& variable = checkpoint.variables[row.pairing.b.value()];
+        const Difference& figures = row.difference;
+        set(variable, figures.largest_b,
+            {.change = figures.relative_l2,
+             .l2 = figures.l2,
+             .orthogonal_l2 = figures.orthogonal_l2,
+             .norm = figures.norm_b,
+             .not_finite = faults_in_later(variable, row, before, job),
+             .distance = static_cast<std::uint32_t>(saves_.size() - 1 - earlier),
+             .state = row.status == Status::Same ? State::Same : State::Changed});
+        if (!figures.slices.empty()) {
+            track_of(variable).slices[saves_.size() - 1] = figures.slices;
+        }
+        if (figures.keys) {
+            track_of(variable).keys[saves_.size() - 1] = *figures.keys;
+        }
+    }
+
+    /// Spares measuring a new variable, if its comparison with the next save shows that it is ordinary.
+    void take_as_first(const ComparisonRow& row, const Variable& variable) {
+        const Difference& figures = row.difference;
+        // No value is larger than the norm.
+        if (row.has_statistics() && !figures.keys && figures.not_finite_a + figures.not_finite_b == 0 &&
+            std::isfinite(figures.norm_a) && !is_huge_value(variable.dtype, figures.norm_a) &&
+            drift.track(variable.name) != nullptr && !track_of(variable).cells.back().is_read()) {
+            set(variable, figures.norm_a, {.norm = figures.norm_a, .state = State::First});
         }
     }
 
@@ -278,13 +311,13 @@ private:
         track_of(variable).cells.back() = cell;
     }
 
-    const Open* open_;
+    const OpenSave* open_;
     const Cache* cache_;
     std::function<bool(const Variable&)> is_wanted_;
     std::vector<const Save*> saves_;
     std::map<std::string, Mask> masks_;
     /// The last save that opened, and its column.
-    std::pair<std::size_t, Checkpoint> previous_;
+    std::pair<std::size_t, CheckpointPtr> previous_;
 };
 
 void mark_other_trainings(const Run& run, Drift& drift) {
@@ -312,35 +345,34 @@ void mark_other_trainings(const Run& run, Drift& drift) {
 
 }  // namespace
 
-Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, JobContext&)>& open,
-                  const Cache& cache, JobContext& job, const std::function<void(const Drift&)>& on_save,
+Drift trace_drift(const Run& run, const OpenSave& open, const Cache& cache, JobContext& job,
+                  const std::function<void(const Drift&)>& on_save,
                   const std::function<bool(const Variable&)>& is_wanted) {
-    const auto share_of = [](const Save& save) {
-        return save.state == SaveState::Complete ? save.bytes + 1 : 0;
-    };
-    for (const Save& save : run.saves) {
-        job.expect(share_of(save));
-    }
-    DriftTracer tracer(open, cache, is_wanted);
+    std::vector<const Save*> saves;
     for (const Save& save : run.saves) {
         if (save.state == SaveState::Complete) {
-            job.throw_if_cancelled();
-            JobContext part(job, share_of(save));
-            const bool was_clean = !tracer.drift.first_not_finite();
-            tracer.add(save, part);
-            if (was_clean && tracer.drift.first_not_finite()) {
-                mark_other_trainings(run, tracer.drift);
-            }
-            if (on_save) {
-                on_save(tracer.drift);
-            }
+            saves.push_back(&save);
+            job.expect(save.bytes + 1);
         }
     }
     const Save* applied = run.applied_increment();
     const Save replayed =
         applied != nullptr ? Save{.name = applied->name, .path = applied->replayed_path} : Save();
     if (!replayed.path.empty()) {
-        tracer.add(replayed, job.quiet());
+        saves.push_back(&replayed);
+    }
+    DriftTracer tracer(open, cache, is_wanted);
+    SaveSequence sequence(std::move(saves), open, is_wanted, cache, on_save != nullptr);
+    while (const ComparedSave* own = sequence.next(job)) {
+        job.throw_if_cancelled();
+        const bool was_clean = !tracer.drift.first_not_finite();
+        tracer.add(*own, job.quiet());
+        if (was_clean && tracer.drift.first_not_finite()) {
+            mark_other_trainings(run, tracer.drift);
+        }
+        if (on_save && own->save != &replayed) {
+            on_save(tracer.drift);
+        }
     }
     tracer.finish();
     if (!replayed.path.empty()) {

@@ -4,6 +4,8 @@
 
 #include "core/base/limits.h"
 #include "core/base/parallel.h"
+#include "core/base/path.h"
+#include "core/io/read_ahead.h"
 
 namespace ckptscope {
 namespace {
@@ -32,7 +34,7 @@ private:
 };
 
 /// Runs `task(index, context)` in parallel, and returns the failures by index.
-std::map<std::size_t, Problem> failures_of(std::size_t count, JobContext& job,
+std::map<std::size_t, Problem> failures_of(std::size_t count, const DeferredChecks& known, JobContext& job,
                                            const std::function<void(std::size_t, ReadContext&)>& task) {
     struct Worker {
         ReadContext context;
@@ -40,7 +42,7 @@ std::map<std::size_t, Problem> failures_of(std::size_t count, JobContext& job,
     };
     std::vector<Worker> workers;
     std::generate_n(std::back_inserter(workers), worker_count(),
-                    [&] { return Worker{.context = ReadContext(job)}; });
+                    [&] { return Worker{.context = ReadContext(job, known)}; });
     parallel_for(count, [&](std::size_t index, std::size_t worker) {
         try {
             task(index, workers[worker].context);
@@ -55,55 +57,41 @@ std::map<std::size_t, Problem> failures_of(std::size_t count, JobContext& job,
     return failures;
 }
 
-struct Chunk {
-    std::size_t checksum;
-    std::uint64_t skip;
-    std::uint64_t length;
-    std::optional<std::uint32_t> crc;
+struct Chunk : DeferredChecks::Part {
+    std::size_t checksum = 0;
 };
 
-auto place_of(const PartSum& sum) {
-    return std::pair(reinterpret_cast<std::uintptr_t>(sum.file), sum.offset);
-}
-
-/// Cuts an extent into the parts whose sums are known, which are in order, and chunks that must be read.
-void add_chunks(std::vector<Chunk>& chunks, std::size_t checksum, const Extent& extent,
-                const std::vector<PartSum>& known, JobContext& job) {
-    for (std::uint64_t skip = 0; skip < extent.length; skip += chunks.back().length) {
-        const PartSum here{.file = extent.file.get(), .offset = extent.offset + skip};
-        const auto next = std::ranges::lower_bound(known, place_of(here), {}, place_of);
-        const bool is_inside =
-            next != known.end() && next->file == here.file && next->offset + next->length <= extent.end();
-        if (is_inside && next->offset == here.offset) {
-            chunks.push_back({.checksum = checksum, .skip = skip, .length = next->length, .crc = next->crc});
-        } else {
-            const std::uint64_t gap = (is_inside ? next->offset : extent.end()) - here.offset;
-            chunks.push_back({.checksum = checksum, .skip = skip, .length = std::min(kChunkBytes, gap)});
-            job.expect(chunks.back().length);
-        }
-    }
-}
-
 /// The checksums that fail, by index.
-std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums,
-                                          const std::vector<PartSum>& known, JobContext& job) {
-    const std::vector<PartSum> none;
+std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums, const DeferredChecks& known,
+                                          JobContext& job) {
     std::vector<Chunk> chunks;
     for (std::size_t index = 0; index < checksums.size(); ++index) {
-        add_chunks(chunks, index, checksums[index].extent,
-                   checksums[index].kind == Crc::Castagnoli ? known : none, job);
-    }
-    std::map<std::size_t, Problem> failures;
-    const auto sum_chunk = [&](std::size_t index, ReadContext& context) {
-        Chunk& chunk = chunks[index];
-        if (!chunk.crc) {
-            const Checksum& checksum = checksums[chunk.checksum];
-            chunk.crc = context.sum(checksum.extent.part(chunk.skip, chunk.length), 0, checksum.kind);
-            job.advance(chunk.length);
+        for (const DeferredChecks::Part& part : known.parts_of(checksums[index], kChunkBytes)) {
+            chunks.push_back({part, index});
         }
+    }
+    std::vector<Chunk*> unread;
+    for (Chunk& chunk : chunks) {
+        if (!chunk.crc) {
+            unread.push_back(&chunk);
+            job.expect(chunk.length);
+        }
+    }
+    const auto extent_of = [&](std::size_t index) {
+        return checksums[unread[index]->checksum].extent.part(unread[index]->skip, unread[index]->length);
     };
-    for (auto& [chunk, problem] : failures_of(chunks.size(), job, sum_chunk)) {
-        failures.emplace(chunks[chunk].checksum, std::move(problem));
+    const bool downloads = !unread.empty() && is_remote(extent_of(0).file->path());
+    ReadAhead ahead(
+        downloads ? unread.size() : 0, [&](std::size_t index) { return std::vector{extent_of(index)}; },
+        job.link());
+    const auto sum_chunk = [&](std::size_t index, ReadContext& context) {
+        const ReadAhead::Downloads fetched = ahead.start(index);
+        unread[index]->crc = context.sum(extent_of(index), 0, checksums[unread[index]->checksum].kind);
+        job.advance(unread[index]->length);
+    };
+    std::map<std::size_t, Problem> failures;
+    for (auto& [index, problem] : failures_of(unread.size(), known, job, sum_chunk)) {
+        failures.emplace(unread[index]->checksum, std::move(problem));
     }
     std::vector<std::uint32_t> crcs(checksums.size());
     for (const Chunk& chunk : chunks) {
@@ -123,7 +111,8 @@ std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums
 }  // namespace
 
 CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
-                            std::vector<PartSum> known, JobContext& job) {
+                            const DeferredChecks& known, JobContext& job) {
+    const KeptOpen open = job.keep_files_open();
     DistinctChecksums checksums;
     std::vector<std::vector<std::size_t>> checksums_of(sources.size());
     for (std::size_t index = 0; index < sources.size(); ++index) {
@@ -137,7 +126,6 @@ CheckFailures check_sources(const std::vector<const Source*>& sources, const std
     for (const Checksum& checksum : others) {
         checksums.add(checksum);
     }
-    std::ranges::sort(known, {}, place_of);
     const std::map<std::size_t, Problem> bad_sums = check_sums(checksums.all(), known, job);
     const auto check_source = [&](std::size_t index, ReadContext& context) {
         for (const std::size_t checksum : checksums_of[index]) {
@@ -147,7 +135,7 @@ CheckFailures check_sources(const std::vector<const Source*>& sources, const std
         }
         sources[index]->check_encoding(context);
     };
-    CheckFailures failures{.sources = failures_of(sources.size(), job, check_source)};
+    CheckFailures failures{.sources = failures_of(sources.size(), known, job, check_source)};
     for (const auto& [index, problem] : bad_sums) {
         if (index >= checksums_of_sources) {
             failures.others.push_back(problem);

@@ -17,7 +17,7 @@ struct CheckFailures {
 /// all cores. Ranges whose sums are `known` are not read again, and a checksum that sources share is summed
 /// once.
 CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
-                            std::vector<PartSum> known, JobContext& job);
+                            const DeferredChecks& known, JobContext& job);
 
 /// Checks all of these variables, on all cores, and throws the first failure. Null ones are skipped.
 void require_sound(std::initializer_list<const Variable*> variables, JobContext& job);

@@ -36,17 +36,23 @@ private:
 
 }  // namespace
 
-Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job) {
+Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job,
+                          const std::set<std::string>& skipped) {
+    const auto is_skipped = [&skipped](const Extent& extent) {
+        return skipped.contains(extent.file->path());
+    };
     std::vector<PieceId> ids;
     std::vector<const Source*> sources;
     checkpoint.for_each_copy([&](PieceId id, const Source& source) {
-        if (source.is_present()) {  // What is absent is among the checkpoint's findings.
+        // What is absent is among the checkpoint's findings.
+        if (source.is_present() && (skipped.empty() || !std::ranges::all_of(source.extents(), is_skipped))) {
             ids.push_back(id);
             sources.push_back(&source);
         }
     });
     std::vector<Checksum> others = checkpoint.checksums;
     others.insert(others.end(), checkpoint.file_checksums.begin(), checkpoint.file_checksums.end());
+    std::erase_if(others, [&](const Checksum& checksum) { return is_skipped(checksum.extent); });
     const CheckFailures failures = check_sources(sources, others, {}, job);
 
     Verification result{.findings = checkpoint.findings};
@@ -61,6 +67,9 @@ Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job) {
     }
     for (const Problem& problem : failures.others) {
         reporter.add(problem, {});
+    }
+    if (std::optional<Problem> damage = checkpoint.damage_in_skipped_text()) {
+        reporter.add(*std::move(damage), {});
     }
     return result;
 }

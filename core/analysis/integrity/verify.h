@@ -7,8 +7,10 @@
 
 namespace ckptscope {
 
-/// Checks every checksum and every encoding, on all cores. NaN does not count as damage.
-Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job);
+/// Checks every checksum and every encoding, on all cores. NaN does not count as damage. What lies only in
+/// the files with the paths in `skipped` is not read.
+Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job,
+                          const std::set<std::string>& skipped = {});
 
 /// `verify_bytes`, plus checks of keyed tables and replicas.
 Verification verify(const Checkpoint& checkpoint, JobContext& job);

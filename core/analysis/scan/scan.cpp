@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include "core/analysis/integrity/checksum_scan.h"
-#include "core/base/limits.h"
 #include "core/base/parallel.h"
+#include "core/io/read_ahead.h"
 #include "core/io/read_size.h"
 #include "core/model/source/variable_reader.h"
 
@@ -16,19 +17,44 @@ constexpr std::uint64_t kSegmentElements = std::uint64_t{2} << 20U;
 /// Each segment keeps a tally until the end, so a huge variable gets longer segments.
 constexpr std::uint64_t kMostSegments = 4096;
 
-bool can_seek(const Variable* variable) {
-    return variable == nullptr ||
-           std::ranges::all_of(variable->pieces, [](const Piece& piece) { return piece.source->can_seek(); });
+bool has_replicas(const ScanItem& item) {
+    return std::ranges::any_of(item.versions(), &Variable::has_replicas);
+}
+
+bool is_downloaded(const ScanItem& item) {
+    return std::ranges::any_of(item.versions(), [](const Variable* version) {
+        const std::vector<Extent> extents =
+            version->pieces.empty() ? std::vector<Extent>() : version->pieces[0].source->extents();
+        return !extents.empty() && is_remote(extents[0].file->path());
+    });
+}
+
+/// Adds the stored bytes of the part of a piece, assuming that its elements are spread evenly over them.
+void add_extents(const Piece& piece, const Box& part, std::vector<Extent>& all) {
+    const std::vector<Extent> extents = piece.source->extents();
+    const double bytes =
+        std::transform_reduce(extents.begin(), extents.end(), 0.0, std::plus(),
+                              [](const Extent& extent) { return static_cast<double>(extent.length); });
+    const auto byte_of = [&](std::uint64_t element) {
+        return static_cast<std::uint64_t>(bytes / static_cast<double>(piece.box.count()) *
+                                          static_cast<double>(element));
+    };
+    const std::uint64_t first = piece.box.position_of(part.start);
+    std::uint64_t skip = byte_of(first);
+    std::uint64_t length = byte_of(first + part.count()) - skip;
+    for (const Extent& extent : extents) {
+        if (skip < extent.length && length > 0) {
+            length -= all.emplace_back(extent.part(skip, std::min(length, extent.length - skip))).length;
+        }
+        skip -= std::min(skip, extent.length);
+    }
 }
 
 std::uint64_t elements_in_block(const ScanItem& item) {
     constexpr std::uint64_t kStrings = 1024;
     std::uint64_t bytes = kLocalReadBytes;
     std::size_t width = 1;
-    for (const Variable* variable : {item.variable, item.before}) {
-        if (variable == nullptr) {
-            continue;
-        }
+    for (const Variable* variable : item.versions()) {
         if (!is_numeric(variable->dtype)) {
             return kStrings;
         }
@@ -54,8 +80,7 @@ std::vector<Box> boxes_of_data(const Variable& variable) {
     return boxes;
 }
 
-void prepare(Values& values, const Variable* variable) {
-    const DType dtype = variable != nullptr ? variable->dtype : DType::Opaque;
+void prepare(Values& values, DType dtype) {
     if (values.dtype() != dtype) {
         values = Values(dtype);
     }
@@ -63,10 +88,17 @@ void prepare(Values& values, const Variable* variable) {
 
 }  // namespace
 
+std::vector<const Variable*> ScanItem::versions() const {
+    std::vector<const Variable*> all = {before, variable};
+    all.insert(all.end(), later.begin(), later.end());
+    std::erase(all, nullptr);
+    return all;
+}
+
 Scan::Scan(std::vector<ScanItem> items) : items_(std::move(items)) {
     for (std::size_t item = 0; item < items_.size(); ++item) {
         const Variable& variable = *items_[item].variable;
-        const bool divides = can_seek(&variable) && can_seek(items_[item].before);
+        const bool divides = std::ranges::all_of(items_[item].versions(), &Variable::can_seek);
         for (const Box& box : boxes_of_data(variable)) {
             const Chunks chunks(box, divides ? std::max(kSegmentElements, variable.count() / kMostSegments)
                                              : variable.count());
@@ -78,43 +110,72 @@ Scan::Scan(std::vector<ScanItem> items) : items_(std::move(items)) {
 }
 
 void Scan::read_segment(std::size_t segment, const Visit& visit, Block& block, ReadContext& context) const {
-    const auto& [variable, before] = items_[segments_[segment].item];
+    const ScanItem& item = items_[segments_[segment].item];
     const Box& box = segments_[segment].box;
-    VariableReader reader(*variable, box, context);
-    std::optional<VariableReader> before_reader;
-    if (before != nullptr) {
-        before_reader.emplace(*before, box, context);
+    const std::vector<const Variable*> versions = item.versions();
+    std::vector<VariableReader> readers;
+    readers.reserve(versions.size());
+    for (const Variable* version : versions) {
+        readers.emplace_back(*version, box, context);
     }
-    prepare(block.values, variable);
-    prepare(block.before, before);
-    block.position = Box::whole(variable->shape).position_of(box.start);
-    const Chunks chunks(box, elements_in_block(items_[segments_[segment].item]));
+    const std::size_t first_visited = item.before != nullptr ? 1 : 0;
+    block.position = Box::whole(item.variable->shape).position_of(box.start);
+    const Chunks chunks(box, elements_in_block(item));
     for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
         const Box part = chunks[chunk];
-        reader.read(part, block.values);
-        if (before_reader) {
-            before_reader->read(part, block.before);
+        block.before.resize(0);
+        for (std::size_t version = 0; version < versions.size(); ++version) {
+            if (version > 0) {
+                std::swap(block.values, block.before);
+            }
+            prepare(block.values, versions[version]->dtype);
+            readers[version].read(part, block.values);
+            if (version >= first_visited) {
+                block.version = version - first_visited;
+                visit(segment, block);
+                context.job().advance(block.values.size());
+            }
         }
-        visit(segment, block);
         block.position += block.values.size();
-        context.job().advance(block.values.size());
     }
 }
 
-std::map<std::size_t, Error> Scan::run(const Visit& visit, JobContext& job) const {
+std::vector<Extent> Scan::extents_of(std::size_t segment) const {
+    std::vector<Extent> extents;
+    for (const Variable* version : items_[segments_[segment].item].versions()) {
+        for (const Piece& piece : version->pieces) {
+            if (const std::optional<Box> part = intersection(piece.box, segments_[segment].box);
+                part && part->count() > 0) {
+                add_extents(piece, *part, extents);
+            }
+        }
+    }
+    return extents;
+}
+
+std::map<std::size_t, Error> Scan::read(const std::vector<std::size_t>& segments, const Visit& visit,
+                                        Checksums checksums, DeferredChecks& deferred,
+                                        JobContext& job) const {
     struct Worker {
         ReadContext context;
         Block block;
         std::map<std::size_t, Error> failures;
     };
     std::vector<Worker> workers;
-    std::generate_n(std::back_inserter(workers), worker_count(),
-                    [&job] { return Worker{.context = ReadContext(job, Checksums::Defer)}; });
-    for (const ScanItem& item : items_) {
-        job.expect(item.variable->count());
+    while (workers.size() < worker_count()) {
+        workers.push_back({.context = ReadContext(job, checksums)});
+        if (checksums == Checksums::Check) {
+            workers.back().context.check_whole_pieces();
+        }
     }
+    const bool downloads = !segments.empty() && is_downloaded(items_[segments_[segments.back()].item]);
+    ReadAhead ahead(
+        downloads ? segments.size() : 0, [&](std::size_t task) { return extents_of(segments[task]); },
+        job.link());
     std::vector<std::atomic<bool>> has_failed(items_.size());
-    parallel_for(segments_.size(), [&](std::size_t segment, std::size_t worker) {
+    parallel_for(segments.size(), [&](std::size_t task, std::size_t worker) {
+        const std::size_t segment = segments[task];
+        const ReadAhead::Downloads fetched = ahead.start(task);
         try {
             if (!has_failed[segments_[segment].item]) {
                 read_segment(segment, visit, workers[worker].block, workers[worker].context);
@@ -125,58 +186,63 @@ std::map<std::size_t, Error> Scan::run(const Visit& visit, JobContext& job) cons
         }
     });
     std::map<std::size_t, Error> by_segment;
-    std::vector<PartSum> known;
     for (Worker& worker : workers) {
         by_segment.merge(worker.failures);
-        std::ranges::copy(worker.context.part_sums(), std::back_inserter(known));
+        if (DeferredChecks* own = worker.context.deferred()) {
+            deferred.merge(*own);
+        }
     }
     std::map<std::size_t, Error> failures;
     for (auto& [segment, error] : by_segment) {
         failures.emplace(segments_[segment].item, std::move(error));
     }
-    check(std::move(known), failures, job);
     return failures;
 }
 
-void Scan::check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures, JobContext& job) const {
+std::map<std::size_t, Error> Scan::run(const Visit& visit, const std::function<void(std::size_t)>& clear,
+                                       JobContext& job) const {
+    const KeptOpen open = job.keep_files_open();
+    for (const ScanItem& item : items_) {
+        job.expect(item.variable->count() * (1 + item.later.size()));
+    }
+    std::vector<std::size_t> segments(segments_.size());
+    std::iota(segments.begin(), segments.end(), std::size_t{0});
+    DeferredChecks deferred;
+    std::map<std::size_t, Error> failures = read(segments, visit, Checksums::Defer, deferred, job);
+    check(deferred, failures, job);
+    // A replica may be sound where the first copy is not. So these are read again, checking each copy first.
+    std::erase_if(segments, [&](std::size_t segment) {
+        const std::size_t item = segments_[segment].item;
+        return !failures.contains(item) || !has_replicas(items_[item]);
+    });
+    for (const std::size_t segment : segments) {
+        clear(segment);
+        failures.erase(segments_[segment].item);
+    }
+    if (!segments.empty()) {
+        failures.merge(read(segments, visit, Checksums::Check, deferred, job.quiet()));
+    }
+    return failures;
+}
+
+void Scan::check(const DeferredChecks& deferred, std::map<std::size_t, Error>& failures,
+                 JobContext& job) const {
     std::vector<const Source*> sources;
     std::vector<std::pair<std::size_t, const Variable*>> owners;
     for (std::size_t item = 0; item < items_.size(); ++item) {
-        for (const Variable* variable : {items_[item].variable, items_[item].before}) {
-            if (variable == nullptr || failures.contains(item)) {
-                continue;
-            }
+        for (const Variable* variable :
+             failures.contains(item) ? std::vector<const Variable*>() : items_[item].versions()) {
             for (const Piece& piece : variable->pieces) {
-                if (piece.replicas.empty() && piece.source->is_present()) {
+                if (piece.source->is_present()) {
                     sources.push_back(piece.source.get());
                     owners.emplace_back(item, variable);
                 }
             }
         }
     }
-    for (auto& [index, problem] : check_sources(sources, {}, std::move(known), job.quiet()).sources) {
+    for (auto& [index, problem] : check_sources(sources, {}, deferred, job.quiet()).sources) {
         problem.variable = owners[index].second->name;
         failures.emplace(owners[index].first, Error(Error::Kind::Damaged, std::move(problem)));
-    }
-}
-
-void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t)>& bytes_of, JobContext& job,
-                const std::function<void(std::size_t, std::size_t, JobContext&)>& work) {
-    constexpr std::uint64_t kBatchBytes = 256 * limits::kMiB;
-    /// Even an empty variable costs about this much reading.
-    constexpr std::uint64_t kOverheadBytes = std::uint64_t{32} * 1024;
-    const auto cost = [&bytes_of](std::size_t index) { return bytes_of(index) + kOverheadBytes; };
-    for (std::size_t index = 0; index < count; ++index) {
-        job.expect(cost(index));
-    }
-    for (std::size_t first = 0; first < count;) {
-        std::size_t end = first + 1;
-        std::uint64_t bytes = cost(first);
-        for (; end < count && bytes + cost(end) <= kBatchBytes; ++end) {
-            bytes += cost(end);
-        }
-        JobContext part(job, bytes);
-        work(std::exchange(first, end), end, part);
     }
 }
 

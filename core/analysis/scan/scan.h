@@ -15,12 +15,19 @@ namespace ckptscope {
 struct ScanItem {
     const Variable* variable = nullptr;
     const Variable* before = nullptr;
+    /// Further versions. Each is read once, and takes the place of `variable` as that becomes `before`.
+    std::vector<const Variable*> later;
+
+    /// The earliest comes first.
+    std::vector<const Variable*> versions() const;
 };
 
 /// Some consecutive elements of an item, in row-major order.
 struct Block {
     /// The row-major position of the first element.
     std::uint64_t position = 0;
+    /// 0 if `values` are those of the item's `variable`, and 1 for the first of `later`.
+    std::size_t version = 0;
     Values values{DType::Opaque};
     /// Empty unless the item has an earlier variable.
     Values before{DType::Opaque};
@@ -45,7 +52,8 @@ public:
             parts.push_back(start(segment.item));
         }
         std::map<std::size_t, Error> failures =
-            run([&parts](std::size_t segment, Block& block) { parts[segment].add(block); }, job);
+            run([&parts](std::size_t segment, Block& block) { parts[segment].add(block); },
+                [&](std::size_t segment) { parts[segment] = start(segments_[segment].item); }, job);
         std::vector<Outcome<Tally>> outcomes;
         outcomes.reserve(items_.size());
         for (std::size_t segment = 0; outcomes.size() < items_.size();) {
@@ -71,18 +79,18 @@ private:
     };
     using Visit = std::function<void(std::size_t segment, Block&)>;
 
-    /// Returns the failures by item.
-    std::map<std::size_t, Error> run(const Visit& visit, JobContext& job) const;
+    /// Returns the failures by item. `clear` empties the tally of a segment that is read again.
+    std::map<std::size_t, Error> run(const Visit& visit,
+                                     const std::function<void(std::size_t segment)>& clear,
+                                     JobContext& job) const;
+    std::map<std::size_t, Error> read(const std::vector<std::size_t>& segments, const Visit& visit,
+                                      Checksums checksums, DeferredChecks& deferred, JobContext& job) const;
     void read_segment(std::size_t segment, const Visit& visit, Block& block, ReadContext& context) const;
-    void check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures, JobContext& job) const;
+    std::vector<Extent> extents_of(std::size_t segment) const;
+    void check(const DeferredChecks& deferred, std::map<std::size_t, Error>& failures, JobContext& job) const;
 
     std::vector<ScanItem> items_;
     std::vector<Segment> segments_;
 };
-
-/// Splits `count` items into short batches, so that results can be shown as they arrive, and calls
-/// `work(first, end, job)` for each batch in turn.
-void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t)>& bytes_of, JobContext& job,
-                const std::function<void(std::size_t, std::size_t, JobContext&)>& work);
 
 }  // namespace ckptscope

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <deque>
 
+#include "core/analysis/integrity/checksum_scan.h"
+#include "core/analysis/scan/kernels/kernels.h"
 #include "core/analysis/scan/kernels/widener.h"
 #include "core/base/parallel.h"
 #include "core/model/results/sums.h"
@@ -79,6 +81,9 @@ public:
     void add(const Window& part, std::span<const double> numbers, const std::vector<bool>& lost) {
         const auto first_cell =
             static_cast<std::size_t>(std::ranges::upper_bound(starts_, part.left) - starts_.begin() - 1);
+        if (lost.empty() && add_if_finite(part, first_cell, numbers)) {
+            return;
+        }
         for (std::size_t start = 0; start < numbers.size(); start += part.columns) {
             for (std::size_t cell = first_cell, index = 0; index < part.columns; ++cell) {
                 Sum sum = sums_[cell];
@@ -95,8 +100,9 @@ public:
     void move_into(Picture& picture, std::size_t row, std::size_t first_column, std::size_t end_column) {
         for (std::size_t column = first_column; column < end_column; ++column) {
             const Sum sum = std::exchange(sums_[column], {});
-            const double extreme = sum.high >= -sum.low ? sum.high : sum.low;
-            const double mean = sum.count == 0 ? 0 : sum.total / static_cast<double>(sum.count);
+            const auto [total, low, high] = sum.values;
+            const double extreme = high >= -low ? high : low;
+            const double mean = sum.count == 0 ? 0 : total / static_cast<double>(sum.count);
             picture.cells[(row * picture.columns) + column] = {.mean = std::isfinite(mean) ? mean : extreme,
                                                                .extreme = extreme,
                                                                .has_not_finite = sum.has_not_finite,
@@ -105,10 +111,34 @@ public:
     }
 
 private:
+    bool add_if_finite(const Window& part, std::size_t first_cell, std::span<const double> numbers) {
+        ends_.clear();
+        while (ends_.empty() || ends_.back() < part.columns) {
+            ends_.push_back(std::min(part.columns, starts_[first_cell + ends_.size() + 1] - part.left));
+        }
+        columns_.resize(3 * part.columns);
+        const auto third = [&](std::size_t index) {
+            return std::span(columns_).subspan(index * part.columns, part.columns);
+        };
+        const kernels::ColumnSums columns{.totals = third(0), .lows = third(1), .highs = third(2)};
+        kernels::sum_columns(numbers, columns);
+        cells_.resize(ends_.size());
+        kernels::sum_cells(columns, ends_, cells_);
+        if (!std::ranges::all_of(cells_,
+                                 [](const kernels::CellSum& cell) { return std::isfinite(cell.total); })) {
+            return false;
+        }
+        const std::size_t rows = numbers.size() / part.columns;
+        for (std::size_t cell = 0, start = 0; cell < cells_.size(); start = ends_[cell++]) {
+            Sum& sum = sums_[first_cell + cell];
+            sum.values.add(cells_[cell]);
+            sum.count += rows * (ends_[cell] - start);
+        }
+        return true;
+    }
+
     struct Sum {
-        double total = 0;
-        double low = 0;
-        double high = 0;
+        kernels::CellSum values;
         std::uint64_t count = 0;
         bool has_not_finite = false;
         bool has_lost = false;
@@ -118,15 +148,17 @@ private:
                 (is_lost ? has_lost : has_not_finite) = true;
                 return;
             }
-            total += value;
-            low = std::min(low, value);
-            high = std::max(high, value);
+            values.add({.total = value, .low = value, .high = value});
             ++count;
         }
     };
 
     std::vector<std::uint64_t> starts_;
     std::vector<Sum> sums_;
+    // Buffers for the kernels.
+    std::vector<std::size_t> ends_;
+    Buffer<double> columns_;
+    std::vector<kernels::CellSum> cells_;
 };
 
 Window transposed(const Window& window) {
@@ -138,11 +170,8 @@ Window transposed(const Window& window) {
 class Painter {
 public:
     Painter(const Variable& variable, const Variable* before, const Plane& plane,
-            const std::vector<Picture>& pictures, JobContext& job)
-        : plane_(&plane),
-          // Checking would read whole pieces, which a sample exists to avoid.
-          context_(job, pictures.front().is_sample ? Checksums::Ignore : Checksums::Check),
-          strips_(pictures.size(), Strip(pictures.front())) {
+            const std::vector<Picture>& pictures, Checksums checksums, JobContext& job)
+        : plane_(&plane), context_(job, checksums), strips_(pictures.size(), Strip(pictures.front())) {
         for (const Variable* each : {before, &variable}) {
             if (each != nullptr) {
                 readers_.emplace_back(*each, plane.box(turned(pictures.front().window)), context_);
@@ -167,6 +196,7 @@ public:
     }
 
     std::vector<Strip>& strips() { return strips_; }
+    DeferredChecks* deferred() { return context_.deferred(); }
 
 private:
     /// From stored order to the plane's, or back.
@@ -237,8 +267,20 @@ Picture transposed(const Picture& picture) {
     return result;
 }
 
+bool passes_deferred_checks(std::deque<Painter>& painters, JobContext& job) {
+    DeferredChecks all;
+    for (Painter& painter : painters) {
+        all.merge(*painter.deferred());
+    }
+    const std::set<const Source*> due(all.due.begin(), all.due.end());
+    return check_sources({due.begin(), due.end()}, {}, all, job.quiet()).sources.empty();
+}
+
+/// Checksums are summed in passing. If one fails, it draws again, checking first, so that the piece shows as
+/// lost.
 std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variable* before,
-                                          const PictureRequest& request, JobContext& job) {
+                                          const PictureRequest& request, Checksums checksums,
+                                          JobContext& job) {
     constexpr std::size_t kSampleRows = 256;
     constexpr std::size_t kSampleColumns = 128;
     const bool is_sample = request.wants_sample;
@@ -252,7 +294,7 @@ std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variab
     std::vector<Picture> pictures(before != nullptr ? 3 : 1, blank);
     std::deque<Painter> painters;
     while (painters.size() < worker_count()) {
-        painters.emplace_back(variable, before, request.plane, pictures, job);
+        painters.emplace_back(variable, before, request.plane, pictures, checksums, job);
     }
     job.expect(is_sample ? 0 : request.window.rows * request.window.columns);
     // A picture of a few long rows is shared out by columns as well.
@@ -269,6 +311,9 @@ std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variab
             strip.move_into(pictures[index++], row, first, end);
         }
     });
+    if (checksums == Checksums::Defer && !passes_deferred_checks(painters, job)) {
+        return draw_in_stored_order(variable, before, request, Checksums::Check, job.quiet());
+    }
     return pictures;
 }
 
@@ -276,13 +321,16 @@ std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variab
 
 std::vector<Picture> draw_pictures(const Variable& variable, const Variable* before,
                                    const PictureRequest& request, JobContext& job) {
+    const KeptOpen open = job.keep_files_open();
+    // Checking would read whole pieces, which a sample exists to avoid.
+    const Checksums checksums = request.wants_sample ? Checksums::Ignore : Checksums::Defer;
     if (!request.plane.is_transposed()) {
-        return draw_in_stored_order(variable, before, request, job);
+        return draw_in_stored_order(variable, before, request, checksums, job);
     }
     PictureRequest turned = request;
     std::swap(turned.most_rows, turned.most_columns);
     turned.window = transposed(request.window);
-    std::vector<Picture> pictures = draw_in_stored_order(variable, before, turned, job);
+    std::vector<Picture> pictures = draw_in_stored_order(variable, before, turned, checksums, job);
     for (Picture& picture : pictures) {
         picture = transposed(picture);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/scan/batches.h"
 #include "core/analysis/scan/kernels/kernels.h"
 #include "core/analysis/scan/result_cache.h"
 
@@ -17,6 +18,13 @@ struct MomentsTally {
     void add(Block& block) {
         const Values& values = block.values;
         for_each_block(values.size(), [&](std::size_t first, std::size_t count) {
+            if (const std::optional<Moments> plain =
+                    values.dtype() == DType::BFloat16
+                        ? kernels::plain_moments_of_bfloat16s(typed<std::uint16_t>(values, first, count))
+                        : std::nullopt) {
+                moments.merge(*plain);
+                return;
+            }
             Moments run = fits_float(values.dtype())
                               ? kernels::moments_of(block.widener.floats(values, first, count))
                               : kernels::moments_of(block.widener.doubles(values, first, count));
@@ -46,6 +54,13 @@ Histogram bins_for(const Statistics& figures, std::size_t bins) {
     return Histogram::between(static_cast<double>(figures.min), static_cast<double>(figures.max), bins);
 }
 
+/// In a cached row, the bins follow this many counts.
+constexpr std::size_t kPlainCounts = 4;
+
+std::string question_for(std::size_t bins) {
+    return fmt::format("statistics 1, {} bins", bins);
+}
+
 /// Min and max are each stored as a double plus a remainder, so 64-bit integers stay exact.
 ResultCache::Row row_from(const Statistics& figures) {
     const auto min = static_cast<double>(figures.min);
@@ -59,7 +74,6 @@ ResultCache::Row row_from(const Statistics& figures) {
 }
 
 Statistics cached_statistics(const ResultCache::Row& row) {
-    constexpr std::size_t kPlainCounts = 4;
     Statistics figures{.count = row.counts.at(0),
                        .nan = row.counts.at(1),
                        .inf = row.counts.at(2),
@@ -74,6 +88,31 @@ Statistics cached_statistics(const ResultCache::Row& row) {
         figures.histogram.counts.assign(row.counts.begin() + kPlainCounts, row.counts.end());
     }
     return figures;
+}
+
+using Take = std::function<void(std::vector<VariableStatistics>)>;
+
+std::vector<std::size_t> take_known(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables,
+                                    const ResultCache& results, const JobContext& job, const Take& take) {
+    constexpr std::size_t kMostInBatch = 8192;
+    std::vector<VariableStatistics> known;
+    std::vector<std::size_t> pending;
+    for (const std::size_t index : variables) {
+        if (known.size() == kMostInBatch) {
+            job.throw_if_cancelled();
+            take(std::exchange(known, {}));
+        }
+        const Variable& variable = checkpoint.variables.at(index);
+        if (!is_numeric(variable.dtype)) {
+            known.emplace_back(index, Outcome<Statistics>{.value = {.count = variable.count()}});
+        } else if (const std::optional<ResultCache::Row> row = results.find(index)) {
+            known.emplace_back(index, Outcome<Statistics>{.value = cached_statistics(*row)});
+        } else {
+            pending.push_back(index);
+        }
+    }
+    take(std::move(known));
+    return pending;
 }
 
 void add_histograms(const Checkpoint& checkpoint, std::vector<VariableStatistics>& batch, std::size_t bins,
@@ -96,9 +135,9 @@ void add_histograms(const Checkpoint& checkpoint, std::vector<VariableStatistics
 std::vector<VariableStatistics> measure_batch(const Checkpoint& checkpoint,
                                               std::span<const std::size_t> variables, std::size_t bins,
                                               JobContext& job) {
-    // Counting into bins takes about three times as long as the statistics do.
+    // Counting into bins takes somewhat longer than the statistics do.
     constexpr std::uint64_t kFiguresShare = 1000;
-    constexpr std::uint64_t kBinsShare = 3000;
+    constexpr std::uint64_t kBinsShare = 1500;
     job.expect(kFiguresShare + (bins > 0 ? kBinsShare : 0));
     std::vector<ScanItem> items;
     for (const std::size_t index : variables) {
@@ -131,41 +170,41 @@ Statistics statistics_of(const Variable& variable, JobContext& job) {
         value_of(Scan({ScanItem{.variable = &variable}}).tally(start, job).front()).moments);
 }
 
+std::vector<std::size_t> take_known_statistics(const Checkpoint& checkpoint,
+                                               const std::vector<std::size_t>& variables, std::size_t bins,
+                                               const Cache& cache, JobContext& job, const Take& take) {
+    return take_known(checkpoint, variables, ResultCache(cache, question_for(bins), {&checkpoint}), job,
+                      take);
+}
+
 void measure(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, std::size_t bins,
-             const Cache& cache, JobContext& job,
-             const std::function<void(std::vector<VariableStatistics>)>& take) {
-    ResultCache results(cache, fmt::format("statistics 1, {} bins", bins), {&checkpoint});
-    std::vector<VariableStatistics> known;
-    std::vector<std::size_t> pending;
-    for (const std::size_t index : variables) {
-        constexpr std::size_t kMostInBatch = 8192;
-        if (known.size() == kMostInBatch) {
-            job.throw_if_cancelled();
-            take(std::exchange(known, {}));
-        }
-        const Variable& variable = checkpoint.variables.at(index);
-        if (!is_numeric(variable.dtype)) {
-            known.emplace_back(index, Outcome<Statistics>{.value = {.count = variable.count()}});
-        } else if (const std::optional<ResultCache::Row> row = results.find(index)) {
-            known.emplace_back(index, Outcome<Statistics>{.value = cached_statistics(*row)});
-        } else {
-            pending.push_back(index);
-        }
+             const Cache& cache, JobContext& job, const Take& take) {
+    ResultCache results(cache, question_for(bins), {&checkpoint});
+    const std::vector<std::size_t> pending = take_known(checkpoint, variables, results, job, take);
+    // The same figures answer a plan, which asks for no histograms.
+    std::optional<ResultCache> without_bins;
+    if (bins > 0 && !pending.empty()) {
+        without_bins.emplace(cache, question_for(0), std::initializer_list<const Checkpoint*>{&checkpoint});
     }
-    take(std::move(known));
-    in_batches(
-        pending.size(), [&](std::size_t number) { return checkpoint.variables[pending[number]].bytes(); },
-        job,
-        [&](std::size_t first, std::size_t end, JobContext& part) {
-            std::vector<VariableStatistics> batch =
-                measure_batch(checkpoint, std::span(pending).subspan(first, end - first), bins, part);
-            for (const auto& [index, outcome] : batch) {
-                if (!outcome.failure) {
-                    results.add(index, row_from(outcome.value));
+    std::vector<ScanItem> items;
+    std::ranges::transform(pending, std::back_inserter(items), [&](std::size_t index) {
+        return ScanItem{.variable = &checkpoint.variables[index]};
+    });
+    in_batches(items, job, [&](std::size_t first, std::size_t end, JobContext& part) {
+        std::vector<VariableStatistics> batch =
+            measure_batch(checkpoint, std::span(pending).subspan(first, end - first), bins, part);
+        for (const auto& [index, outcome] : batch) {
+            if (!outcome.failure) {
+                ResultCache::Row row = row_from(outcome.value);
+                results.add(index, row);
+                if (without_bins) {
+                    row.counts.resize(kPlainCounts);
+                    without_bins->add(index, row);
                 }
             }
-            take(std::move(batch));
-        });
+        }
+        take(std::move(batch));
+    });
 }
 
 }  // namespace ckptscope

@@ -38,7 +38,8 @@ struct Watch final : Handle {
 };
 
 ReadContext context_for(ValueChecks checks, JobContext& job) {
-    const Checksums unless_none = checks == ValueChecks::OfReplicas ? Checksums::Defer : Checksums::Check;
+    const Checksums unless_none =
+        checks == ValueChecks::OfReplicas ? Checksums::OfReplicas : Checksums::Check;
     ReadContext context(job, checks == ValueChecks::None ? Checksums::Ignore : unless_none);
     if (checks == ValueChecks::All) {
         context.check_whole_pieces();
@@ -149,7 +150,7 @@ public:
     }
 
     Run inspect_saves(Run run, JobContext& job) const override {
-        workspace_.for_job(job).inspect_saves(run, job);
+        workspace_.for_job(job).inspect_saves(run, job, Inspecting::Cheaply);
         return run;
     }
 
@@ -160,6 +161,10 @@ public:
     Drift drift(const Run& run, const std::function<void(const Drift&)>& on_save,
                 JobContext& job) const override {
         return workspace_.for_job(job).drift(run, job, on_save);
+    }
+
+    std::optional<Drift> bisect(const Run& run, JobContext& job) const override {
+        return workspace_.for_job(job).bisect(run, job);
     }
 
     Diagnosis diagnose(const Run& run, const Drift& drift, Verifying verifying,

@@ -94,6 +94,9 @@ private:
         if (plan_->confirm) {
             plan_->confirm(folder_->storage(), job_->quiet());
         }
+        for (const KeptFile& file : plan_->kept) {
+            require_unchanged(*folder_, file.name, file.stamp);
+        }
         std::set<std::string> vacated;
         for (const Step& step : plan_->steps) {
             if (step.leaves() || step.action == Action::Return) {

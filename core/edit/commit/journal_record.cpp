@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/analysis/scan/cache.h"
+#include "core/base/path.h"
 #include "core/codec/crc32c.h"
 #include "core/codec/message.h"
 #include "core/codec/text_file.h"
@@ -142,6 +143,7 @@ JournalRecord JournalRecord::of(const Plan& plan, const Folder& folder) {
                          .resumed_before = plan.resumed_before,
                          .framework = plan.framework,
                          .home = home_of(folder),
+                         .kept = plan.kept,
                          .faults = plan.faults};
     for (const Step& step : plan.steps) {
         const std::optional<Node> save =
@@ -156,10 +158,10 @@ JournalRecord JournalRecord::parse(const std::string& text, const std::string& p
     wire::Change message;
     const std::optional<std::string> mistake =
         parse_text(decode_text(text).text, UnknownFields::Skip, message);
-    if (message.version() > kLedgerVersion) {
+    if (message.version() > kLedgerVersionWithKeptFiles) {
         throw unsupported(path,
                           fmt::format("this record is of version {}, and this ckptscope knows version {}",
-                                      message.version(), kLedgerVersion),
+                                      message.version(), kLedgerVersionWithKeptFiles),
                           "Change this run with a later release.");
     }
     if (mistake || message.version() == 0) {
@@ -176,12 +178,18 @@ JournalRecord JournalRecord::parse(const std::string& text, const std::string& p
     for (const wire::Change::Step& step : message.steps()) {
         change.steps.push_back(entry_from(step, path));
     }
+    for (const wire::Change::KeptFile& file : message.kept()) {
+        change.kept.push_back(
+            {.name = file.name(),
+             .save = file.save(),
+             .stamp = {.files = 1, .bytes = file.bytes(), .modified = time_from(file.modified_ns())}});
+    }
     return change;
 }
 
 std::string JournalRecord::text() const {
     wire::Change message;
-    message.set_version(kLedgerVersion);
+    message.set_version(kept.empty() ? kLedgerVersion : kLedgerVersionWithKeptFiles);
     message.set_title(title);
     message.set_time_ns(nanoseconds(time));
     if (undoes) {
@@ -196,6 +204,13 @@ std::string JournalRecord::text() const {
     for (const Entry& entry : steps) {
         fill(*message.add_steps(), entry);
     }
+    for (const KeptFile& file : kept) {
+        wire::Change::KeptFile& own = *message.add_kept();
+        own.set_name(file.name);
+        own.set_save(file.save);
+        own.set_bytes(file.stamp.bytes);
+        own.set_modified_ns(nanoseconds(file.stamp.modified));
+    }
     fill(*message.mutable_faults(), faults);
     return text_of(message);
 }
@@ -204,14 +219,28 @@ bool JournalRecord::has(Step::Action action) const {
     return std::ranges::find(steps, action, &Step::action) != steps.end();
 }
 
+bool JournalRecord::is_written_by(const Entry& step, const Folder& folder, const std::string& place,
+                                  ReadContext& context) const {
+    std::set<std::string> left_out;
+    for (const KeptFile& file : kept) {
+        if (is_within(file.name, step.name)) {
+            left_out.insert(file.name.substr(step.name.size()));
+        }
+    }
+    return step.crc && step.crc == crc_of(folder, place, context, left_out);
+}
+
 std::string home_of(const Folder& folder) {
     return digest_of(folder.storage().canonical(folder.path()));
 }
 
-std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context) {
+std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context,
+                     const std::set<std::string>& left_out) {
     std::map<std::string, std::uint32_t> files;
     for (const std::string& file : folder.files_in(name)) {
-        files.emplace(file, context.sum(Extent::whole(folder.storage().file(folder / file))));
+        if (!left_out.contains(file.substr(name.size()))) {
+            files.emplace(file, context.sum(Extent::whole(folder.storage().file(folder / file))));
+        }
     }
     return crc_of(files);
 }

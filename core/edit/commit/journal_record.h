@@ -1,11 +1,15 @@
 #pragma once
 
+#include <set>
+
 #include "core/model/edit/plan.h"
 
 namespace ckptscope {
 
-/// The version of the records in `_ckptscope/`.
+/// The version of the pins and records in `_ckptscope/`.
 inline constexpr std::uint32_t kLedgerVersion = 1;
+/// The version of a record with kept files, which a reader of version 1 would leave in the trash.
+inline constexpr std::uint32_t kLedgerVersionWithKeptFiles = 2;
 
 /// A plan as the journal stores it: enough to finish it, roll it back or undo it. All paths are relative.
 struct JournalRecord {
@@ -29,6 +33,7 @@ struct JournalRecord {
     /// The file system can swap two folders in one step.
     bool exchanges = false;
     std::vector<Entry> steps;
+    std::vector<KeptFile> kept;
     /// See `Plan::faults`.
     std::vector<Fault> faults;
 
@@ -38,6 +43,9 @@ struct JournalRecord {
     std::string text() const;
 
     bool has(Step::Action action) const;
+    /// Whether the entry at `place` holds the bytes that `step` wrote.
+    bool is_written_by(const Entry& step, const Folder& folder, const std::string& place,
+                       ReadContext& context) const;
 };
 
 /// Faults in the journal's encoding, for the cache. Bytes that do not parse hold none.
@@ -46,8 +54,10 @@ std::vector<Fault> decoded_faults(std::string_view bytes);
 
 std::string home_of(const Folder& folder);
 
-/// `JournalRecord::Entry::crc` for a file or a folder as it is now.
-std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context);
+/// `JournalRecord::Entry::crc` for a file or a folder as it is now, without the files whose names are `name`
+/// followed by one of `left_out`.
+std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context,
+                     const std::set<std::string>& left_out = {});
 /// `JournalRecord::Entry::crc`, computed from a map of file names to their CRCs.
 std::uint32_t crc_of(const std::map<std::string, std::uint32_t>& files);
 

@@ -72,11 +72,35 @@ RenameTransaction::RenameTransaction(const Ledger& ledger, const JournalRecord& 
             moves_.push_back({Move::Kind::Departure, step.name, ledger.slot(change.number, step), &step});
         }
     }
-    // Backups go first: they may need disk space, and finishing a change must not.
-    std::ranges::stable_partition(moves_, [](const Move& move) { return move.kind == Move::Kind::Backup; });
+    for (const JournalRecord::Entry& step : change.steps) {
+        add_links(step);
+    }
+    // Backups and links go first: they may need disk space, and finishing a change must not.
+    const auto may_copy = [](const Move& move) {
+        return move.kind == Move::Kind::Backup || move.kind == Move::Kind::Link;
+    };
+    std::ranges::stable_partition(moves_, may_copy);
     while (pivot_ + 1 < moves_.size() &&
-           (moves_[pivot_].kind == Move::Kind::Arrival || moves_[pivot_].kind == Move::Kind::Backup)) {
+           (moves_[pivot_].kind == Move::Kind::Arrival || may_copy(moves_[pivot_]))) {
         ++pivot_;
+    }
+}
+
+void RenameTransaction::add_links(const JournalRecord::Entry& step) {
+    const std::string spare = ledger_->area(Ledger::Area::Spare, change_->number);
+    const bool is_spare = step.action == Action::Spare;
+    if (is_spare) {
+        moves_.push_back({Move::Kind::Link, origin_of(step), join_path(spare, step.name), &step});
+    }
+    const bool is_first_spare =
+        is_spare && &step == &*std::ranges::find(change_->steps, Action::Spare, &Step::action);
+    for (const KeptFile& file : change_->kept) {
+        if (is_first_spare && file.save == step.save) {
+            moves_.push_back({Move::Kind::Link, file.name, join_path(spare, file.name), &step});
+        } else if (step.arrives() && is_within(file.name, step.name)) {
+            moves_.push_back(
+                {Move::Kind::Link, file.name, origin_of(step) + file.name.substr(step.name.size()), &step});
+        }
     }
 }
 
@@ -100,7 +124,7 @@ void RenameTransaction::add_swap(const JournalRecord::Entry& old, const JournalR
 }
 
 std::string RenameTransaction::origin_of(const Step& step) const {
-    return step.action == Action::Write ? ledger_->staged(change_->number, step.name) : step.from;
+    return step.from.empty() ? ledger_->staged(change_->number, step.name) : step.from;
 }
 
 std::string RenameTransaction::staged_pointer(const Ledger& ledger, std::uint64_t change, std::size_t step) {
@@ -110,8 +134,10 @@ std::string RenameTransaction::staged_pointer(const Ledger& ledger, std::uint64_
 void RenameTransaction::begin() const {
     const std::string like = ledger_->keeps_records() ? folder_->path() : "";
     for (const Move& move : moves_) {
-        const bool is_departure = move.kind == Move::Kind::Departure || move.kind == Move::Kind::Backup;
-        make_folders_as(*folder_, folder_of(move.to), is_departure ? folder_of(move.from) : "", like);
+        // An arrival in the trash is about to be exchanged for the old entry.
+        const std::string& original = move.kind == Move::Kind::Arrival ? move.step->name : move.from;
+        const bool leaves_the_run = is_in_a_ledger(move.to) && move.to != move.step->name;
+        make_folders_as(*folder_, folder_of(move.to), leaves_the_run ? folder_of(original) : "", like);
     }
     const std::string staging = ledger_->area(Ledger::Area::Staging, change_->number);
     const std::string draft = join_path(staging, "record");
@@ -130,6 +156,7 @@ bool RenameTransaction::is_done(const Move& move) const {
         case Move::Kind::Replacement: return !folder_->has(move.from);
         case Move::Kind::Departure:
         case Move::Kind::Backup: return folder_->has(move.to);
+        case Move::Kind::Link: return false;
         case Move::Kind::Pointer: return folder_->has(move.from) != move.step->after.has_value();
         case Move::Kind::Exchange: return folder_->has(move.from) && !is_the_successor(move.from, *move.step);
     }
@@ -148,7 +175,7 @@ bool RenameTransaction::is_the_successor(const std::string& name, const JournalR
     }
     ReadContext context(uncancellable_);
     return folder_->node(name).value_or(Node()).serial == next.serial ||
-           (next.crc && next.crc == crc_of(*folder_, name, context));
+           change_->is_written_by(next, *folder_, name, context);
 }
 
 /// Whether the move differs in kind from the previous one. Also true at both ends of the list.
@@ -172,11 +199,14 @@ bool RenameTransaction::must_wait_for_earlier(std::size_t index) const {
 
 void RenameTransaction::finish() const {
     DirtyFolders dirty(*folder_);
+    // Linking can be repeated, but not once the linked files have begun to move.
+    const bool has_links = std::ranges::count(moves_, Move::Kind::Link, &Move::kind) > 0;
+    const bool is_linked = has_links && is_done(moves_[pivot_]);
     for (std::size_t index = 0; index < moves_.size(); ++index) {
         if (must_wait_for_earlier(index)) {
             dirty.sync();
         }
-        if (!is_done(moves_[index])) {
+        if (moves_[index].kind == Move::Kind::Link ? !is_linked : !is_done(moves_[index])) {
             folder_->keeping_time_of(moves_[index].step->enclosing_save(), [&] { make(moves_[index]); });
         }
         dirty.add(moves_[index].from);
@@ -197,7 +227,11 @@ void RenameTransaction::make(const Move& move) const {
                             {.file = *folder_ / move.to, .cause = "cannot be swapped for another"});
             }
             return;
-        case Move::Kind::Backup: back_up(move); return;
+        case Move::Kind::Backup:
+            require_unchanged(*folder_, move.from, move.step->stamp);
+            link_or_copy(move.from, move.to);
+            return;
+        case Move::Kind::Link: link(move); return;
         case Move::Kind::Replacement:
             require_unchanged(*folder_, move.to, move.step->stamp);
             writer.replace(*folder_ / move.from, *folder_ / move.to);
@@ -212,11 +246,48 @@ void RenameTransaction::make(const Move& move) const {
     writer.rename(*folder_ / move.from, *folder_ / move.to);
 }
 
-void RenameTransaction::back_up(const Move& move) const {
+void RenameTransaction::link(const Move& move) const {
+    DirtyFolders dirty(*folder_);
+    const std::vector<std::string> files = folder_->files_in(move.from);
+    if (files.empty()) {
+        throw changed_since_planned(*folder_ / move.from);
+    }
+    for (const std::string& file : files) {
+        if (const std::string place = move.to + file.substr(move.from.size()); !folder_->has(place)) {
+            folder_->make_folders(folder_of(place), folder_->path());
+            link_or_copy(file, place);
+            if (file != move.from) {
+                dirty.add(place);
+            }
+        }
+    }
+    dirty.sync();
+}
+
+/// Removes the second names that the kept files of the folder `name` have in its other version, at `place`. A
+/// trainer that wrote to one name would change both.
+void RenameTransaction::unlink_kept_files(const std::string& place, const std::string& name) const {
+    for (const KeptFile& file : change_->kept) {
+        if (!is_within(file.name, name)) {
+            continue;
+        }
+        const std::string second = place + file.name.substr(name.size());
+        const std::optional<Node> own = folder_->node(file.name);
+        if (const std::optional<Node> other = folder_->node(second);
+            own && other && other->has_other_links && other->serial == own->serial) {
+            folder_->remove_all(second);
+        }
+        for (std::string_view inner = folder_of(second); inner.size() > place.size();
+             inner = folder_of(inner)) {
+            folder_->remove_if_empty(inner);
+        }
+    }
+}
+
+void RenameTransaction::link_or_copy(const std::string& file, const std::string& place) const {
     const StorageWriter& writer = folder_->writer();
-    const std::string original = *folder_ / move.from;
-    require_unchanged(*folder_, move.from, move.step->stamp);
-    if (writer.make_hard_link(original, *folder_ / move.to)) {
+    const std::string original = *folder_ / file;
+    if (writer.make_hard_link(original, *folder_ / place)) {
         return;
     }
     const Node node = writer.node(original).value_or(Node());
@@ -233,7 +304,7 @@ void RenameTransaction::back_up(const Move& move) const {
         copy->sync();
     }
     writer.set_attributes(draft, node);
-    writer.rename(draft, *folder_ / move.to);
+    writer.rename(draft, *folder_ / place);
     folder_->sync(staging);
 }
 
@@ -317,10 +388,20 @@ void RenameTransaction::roll_back() const {
         }
     }
     dirty.sync();
+    for (const Step& step : change_->steps) {
+        if (step.action == Action::Return) {
+            unlink_kept_files(step.from, step.name);
+        }
+    }
     folder_->remove_all(ledger_->pending_record(change_->number));
 }
 
 void RenameTransaction::end() const {
+    for (const Step& step : change_->steps) {
+        if (step.leaves()) {
+            unlink_kept_files(ledger_->slot(change_->number, step), step.name);
+        }
+    }
     for (const Move& move : moves_) {
         // Remove a save's emptied subfolders, such as its ranks', so they are not mistaken for kept entries.
         if (move.kind != Move::Kind::Pointer && !folder_of(move.step->name).empty() &&

@@ -39,6 +39,9 @@ private:
             Exchange,
             /// A file is hard-linked or copied into the trash.
             Backup,
+            /// Files get second names, in a spare or in the folder that replaces theirs, until the change
+            /// ends.
+            Link,
             /// The new file is renamed over an old one that has been backed up.
             Replacement,
             Pointer,
@@ -54,7 +57,10 @@ private:
     std::string origin_of(const Step& step) const;
     bool is_done(const Move& move) const;
     bool is_the_successor(const std::string& name, const JournalRecord::Entry& old) const;
-    void back_up(const Move& move) const;
+    void add_links(const JournalRecord::Entry& step);
+    void link_or_copy(const std::string& file, const std::string& place) const;
+    void link(const Move& move) const;
+    void unlink_kept_files(const std::string& place, const std::string& name) const;
     bool starts_a_batch(std::size_t index) const;
     bool must_wait_for_earlier(std::size_t index) const;
     void make(const Move& move) const;

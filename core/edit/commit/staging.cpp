@@ -3,6 +3,7 @@
 #include "core/base/path.h"
 #include "core/codec/crc32c.h"
 #include "core/edit/commit/rename_transaction.h"
+#include "core/edit/commit/sharing_writer.h"
 
 namespace ckptscope {
 namespace {
@@ -21,6 +22,7 @@ public:
           limit_(plan.sources, folder_->path()) {}
 
     JournalRecord stage() {
+        const KeptOpen open = job_->keep_files_open();
         // Checking reads from the page cache, so it gets a small share of the progress bar.
         const std::uint64_t checking_share = plan_->check ? plan_->bytes_of(Action::Write) / 8 : 0;
         job_->expect(plan_->bytes_needed() + checking_share);
@@ -43,16 +45,8 @@ public:
             stage_step(change.steps[index], index);
         }
         if (plan_->check) {
-            for (const NewFile& file : plan_->context) {
-                write(file, ledger_->staged(plan_->number, file.name), like_);
-            }
             JobContext checking(*job_, checking_share);
-            plan_->check(*folder_ / ledger_->staged(plan_->number, {}), checking);
-        }
-        for (const Step& step : plan_->steps) {
-            if (step.action == Action::Spare) {
-                copy_spare(step);
-            }
+            check(checking);
         }
         for (const std::string& name : written_in_) {
             folder_->sync(name);
@@ -61,6 +55,32 @@ public:
     }
 
 private:
+    /// The reader needs the whole save, so symbolic links stand in for the kept files meanwhile.
+    void check(JobContext& job) {
+        for (const NewFile& file : plan_->context) {
+            write(file, ledger_->staged(plan_->number, file.name), like_);
+        }
+        std::vector<std::string> links;
+        for (const KeptFile& file : plan_->kept) {
+            const std::string place = ledger_->staged(plan_->number, file.name);
+            folder_->make_folders(folder_of(place), *folder_ / folder_of(file.name));
+            try {
+                folder_->writer().make_link(*folder_ / place, *folder_ / file.name);
+                links.push_back(place);
+            } catch (const Error&) {  // FAT and mounts of object stores have no links.
+                NewFile copy = NewFile::copy_of({}, folder_->storage().file(*folder_ / file.name));
+                copy.like = *folder_ / file.name;
+                write(copy, place, like_);
+                folder_->writer().set_attributes(*folder_ / place, folder_->node(file.name).value_or(Node()));
+            }
+        }
+        plan_->check(*folder_ / ledger_->staged(plan_->number, {}), job);
+        for (const std::string& link : links) {
+            folder_->remove_all(link);
+            written_in_.emplace(folder_of(link));
+        }
+    }
+
     void stage_step(JournalRecord::Entry& step, std::size_t index) {
         if (step.action == Action::Point && step.after) {
             folder_->write_text(RenameTransaction::staged_pointer(*ledger_, plan_->number, index),
@@ -93,6 +113,7 @@ private:
             step.stamp = folder_->stamp(place).value_or(FileStamp());
         }
         if (step.arrives()) {
+            step.stamp += stamp_of_kept(plan_->kept, step.name);
             step.serial = folder_->node(origin_of(step)).value_or(Node()).serial;
         }
     }
@@ -149,16 +170,18 @@ private:
             job_->advance(file.bytes);
         } else {
             crc = 0;
+            SharingWriter sharing(*out, file.copied);
             file.produce(context_, [&](std::string_view bytes) {
-                out->append(bytes);
+                sharing.append(bytes);
                 crc = crc32c(bytes_of(bytes), *crc);
                 job_->advance(bytes.size());
             });
         }
         out->sync();
         out.reset();  // A mount of an object store has the file only once it is closed.
-        if (crc && file.is_self_checking && plan_->check) {
-            return *crc;
+        // Only a record needs the CRC of a clone.
+        if ((crc || !ledger_->keeps_records()) && file.is_self_checking && plan_->check) {
+            return crc.value_or(0);
         }
         const FilePtr written = folder_->storage().file(path);
         const std::uint32_t read_back = context_.sum(Extent::whole(written));
@@ -168,17 +191,6 @@ private:
                                                    .hint = "The disk may be failing."});
         }
         return read_back;
-    }
-
-    /// Never a hard link: a trainer that wrote to one name would change the other too.
-    void copy_spare(const Step& step) {
-        const std::string origin = origin_of(step);
-        const std::string spare = join_path(ledger_->area(Ledger::Area::Spare, plan_->number), step.name);
-        for (const std::string& name : folder_->files_in(origin)) {
-            NewFile copy = NewFile::copy_of({}, folder_->storage().file(*folder_ / name));
-            copy.like = *folder_ / name;
-            write(copy, spare + name.substr(origin.size()), like_);
-        }
     }
 
     bool replaces_a_whole_save(const Step& step) const {

@@ -5,6 +5,7 @@
 #include "core/base/path.h"
 #include "core/edit/commit/rename_transaction.h"
 #include "core/edit/plan/guards.h"
+#include "core/edit/plan/kept_files.h"
 #include "core/edit/plan/links.h"
 #include "core/model/run/loss_curve.h"
 
@@ -47,6 +48,20 @@ void keep_rewritten_pointers(std::vector<Step>& steps) {
     }
     std::erase_if(steps,
                   [&rewritten](const Step& step) { return step.leaves() && rewritten.contains(step.name); });
+}
+
+void account_for_kept_files(Plan& plan) {
+    std::uint64_t bytes = 0;
+    for (const KeptFile& file : plan.kept) {
+        bytes += file.stamp.bytes;
+    }
+    for (Step& step : plan.steps) {
+        step.bytes -= step.leaves() ? stamp_of_kept(plan.kept, step.name).bytes : 0;
+    }
+    if (!plan.kept.empty() && !plan.undoes) {
+        plan.notes.push_back(fmt::format("Unchanged, and neither written nor put in the trash: {}, {}.",
+                                         count_of(plan.kept.size(), "file"), byte_text(bytes)));
+    }
 }
 
 bool is_any(const Step& /*step*/) {
@@ -252,16 +267,16 @@ void Planner::require_whole_highest(const std::vector<Save>& saves) {
 std::vector<Step> Planner::take_swaps() {
     std::vector<Step> swaps;
     for (const Save& save : added_) {
-        const auto is_its = [&](const Step& step) {
-            return step.save == save.name && is_replaced(save.name);
-        };
-        std::vector<Step> old = take(departures_, is_its);
-        std::vector<Step> fresh = take(arrivals_, is_its);
-        const auto stands_alone = [&fresh](const Step& step) {
-            return !step.stamp.is_folder && step.name.find("-of-") == std::string::npos &&
-                   std::ranges::count(fresh, step.name, &Step::name) == 1;
-        };
-        if (old.size() == fresh.size() && std::ranges::all_of(old, stands_alone)) {
+        if (!is_replaced(save.name)) {
+            continue;
+        }
+        const auto is_its = [&save](const Step& step) { return step.save == save.name; };
+        Replacement replacement{.old = take(departures_, is_its), .fresh = take(arrivals_, is_its)};
+        auto& [old, fresh] = replacement;
+        const bool is_one_entry = old.size() == 1 && fresh.size() == 1;
+        std::ranges::move(replacement.keep_unchanged_files(target_->folder()),
+                          std::back_inserter(plan_.kept));
+        if (replacement.goes_file_by_file()) {
             for (const Step& step : fresh) {
                 swaps.push_back(*std::ranges::find(old, step.name, &Step::name));
                 swaps.back().is_swapped = true;
@@ -271,10 +286,10 @@ std::vector<Step> Planner::take_swaps() {
         }
         if (const std::string other =
                 target_->policy() != nullptr ? target_->policy()->other_name_for(save) : "";
-            old.size() == 1 && fresh.size() == 1 && !other.empty() && !target_->folder().has(other)) {
+            is_one_entry && !other.empty() && !target_->folder().has(other)) {
             fresh[0].other_name = other;
         }
-        if (old.size() == 1 && fresh.size() == 1 && old[0].stamp.is_folder) {
+        if (is_one_entry && old[0].stamp.is_folder) {
             fresh[0].needs_exchange =
                 save.name == target_->run.resume && target_->run.resuming != Resuming::Highest;
         }
@@ -337,6 +352,7 @@ Plan Planner::finish() && {
     }
     append(plan_.steps, take(departures_, is_any));
     keep_rewritten_pointers(plan_.steps);
+    account_for_kept_files(plan_);
     const Folder& folder = target_->folder();
     const std::string existing = nearest_folder(folder.storage(), plan_.folder);
     plan_.space = folder.writer().space(existing);

@@ -4,6 +4,7 @@
 
 #include "core/analysis/integrity/replicas.h"
 #include "core/analysis/integrity/verify.h"
+#include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/edit/resolve/part_edits.h"
 #include "core/model/checkpoint/other_values.h"
@@ -11,10 +12,46 @@
 namespace ckptscope {
 namespace {
 
+/// The new files that are plain copies.
+struct Copies {
+    /// The path of each one's original, by its name.
+    std::map<std::string, std::string> originals;
+    /// The names of those that an edit in place leaves as they are, if they are too large to read unasked.
+    std::vector<std::string> unread;
+
+    Copies(const Folder& folder, const std::vector<NewFile>& files) {
+        std::uint64_t bytes = 0;
+        for (const NewFile& file : files) {
+            if (file.original) {
+                originals.emplace(file.name, file.original->path());
+            }
+            if (file.original && file.original->path() == join_path(folder.path(), file.name)) {
+                unread.push_back(file.name);
+                bytes += file.bytes;
+            }
+        }
+        unread.resize(bytes > limits::kGlanceBytes ? unread.size() : 0);
+    }
+
+    /// Blames the base for damage in a copy.
+    Error error_for(Problem problem, const std::string& staging) const {
+        const auto original =
+            originals.find(problem.file.substr(std::min(problem.file.size(), staging.size() + 1)));
+        if (original != originals.end()) {
+            problem.file = original->second;
+        } else {
+            problem.cause.insert(0, "what was written does not check out: ");
+        }
+        problem.hint = "What does not change is copied as it is, so the base may be corrupted." +
+                       Hint(Remedy::Verify, "shows that");
+        return {Error::Kind::Damaged, std::move(problem)};
+    }
+};
+
 /// Opens what has been staged at `path` with our own reader, and checks it against what was to be written.
 /// `converted` has the variables that the format stores in another dtype.
 decltype(Plan::check) check_of(std::shared_ptr<const Format> format, const Storage& storage, std::string path,
-                               const ResolvedEdit& resolved,
+                               const ResolvedEdit& resolved, Copies copies,
                                const std::map<std::string, DType>& converted = {}) {
     std::vector<Variable> expected;
     for (const ResolvedEdit::Item& item : resolved.items) {
@@ -26,19 +63,17 @@ decltype(Plan::check) check_of(std::shared_ptr<const Format> format, const Stora
                             .dtype = other != converted.end() ? other->second : item.variable.dtype,
                             .shape = item.variable.shape});
     }
-    return [format = std::move(format), &storage, path = std::move(path), expected = std::move(expected)](
-               const std::string& folder, JobContext& job) {
+    return [format = std::move(format), &storage, path = std::move(path), expected = std::move(expected),
+            copies = std::move(copies)](const std::string& folder, JobContext& job) {
         const Checkpoint written = format->open(storage, join_path(folder, path), job.quiet());
-        const Verification result = verify_bytes(written, job);
+        std::set<std::string> skipped;
+        for (const std::string& name : copies.unread) {
+            skipped.insert(join_path(folder, name));
+        }
+        const Verification result = verify_bytes(written, job, skipped);
         if (const auto error = std::ranges::find_if(result.findings, &Finding::is_error);
             error != result.findings.end()) {
-            throw damaged(
-                error->file, "what was written does not check out: " + error->cause,
-                written.format.has_fixed_layout
-                    ? "Files that do not change are copied as they are, so the base may be corrupted." +
-                          Hint(Remedy::Verify, "shows that")
-                    : Hint())
-                .in_variable(error->variable);
+            throw copies.error_for(*error, folder);
         }
         for (const Variable& variable : expected) {
             const std::optional<std::size_t> index = written.index_of(variable.name);
@@ -94,7 +129,7 @@ std::string SaveWriter::counterpart(const Save& sibling, const Save& save, const
     return folder.storage().is_file(same) ? same : join_path(folder.path(), commit_marker);
 }
 
-/// The whole folder is rewritten around the part, so that it moves in with one rename and keeps its time.
+/// The whole folder is laid out around the part, so that it can move in with one rename.
 OutputFiles SaveWriter::lay_out_around_part(const Save& save) const {
     const Folder& folder = target_->folder();
     OutputFiles output =
@@ -113,7 +148,6 @@ OutputFiles SaveWriter::lay_out_around_part(const Save& save) const {
     }
     output.path = join_path(inner, output.path);
     output.commit_marker = target_->policy()->commit_marker_of(save);
-    output.notes.push_back(fmt::format("The rest of {} is copied as it is.", save.name));
     return output;
 }
 
@@ -126,7 +160,8 @@ std::vector<SaveWriter::Check> SaveWriter::lay_out_parts(OutputFiles& output) co
         if (std::optional<std::string> path =
                 lay_out_part(folder.storage(), part, format.get(),
                              is_in_place ? std::optional(folder.path()) : std::nullopt, output, *job_)) {
-            checks.push_back(check_of(format, folder.storage(), *std::move(path), part));
+            checks.push_back(
+                check_of(format, folder.storage(), *std::move(path), part, Copies(folder, output.files)));
         }
     }
     return checks;
@@ -155,8 +190,8 @@ Save SaveWriter::write(Save save, const Save* sibling, bool must_be_new) {
                                     : request_->format->writer()->lay_out(
                                           folder.storage(), request_->resolved, folder / save.name, *job_);
     std::vector<Check> checks = lay_out_parts(output);
-    checks.push_back(
-        check_of(request_->format, folder.storage(), output.path, request_->resolved, output.converted));
+    checks.push_back(check_of(request_->format, folder.storage(), output.path, request_->resolved,
+                              Copies(folder, output.files), output.converted));
     require_no_hazards(output);
     // A companion file that is not replaced with the save is already in the right place.
     std::erase_if(output.files, [&](const NewFile& file) {

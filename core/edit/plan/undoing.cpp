@@ -8,6 +8,7 @@
 #include "core/edit/plan/pinning.h"
 #include "core/edit/plan/planner.h"
 #include "core/edit/retention/save_health.h"
+#include "core/io/snapshot_storage.h"
 
 namespace ckptscope {
 namespace {
@@ -45,6 +46,7 @@ public:
         if (change_.has(Action::Delete)) {
             throw refusal("it deleted for good", earlier_changes_hint());
         }
+        keep_kept_files();
         for (const auto& [key, entries] : arrived_) {
             take_back(key, entries);
         }
@@ -83,11 +85,30 @@ private:
                                std::move(hint));
     }
 
+    /// The old version needs the files that the change left in the save, unless the trash has copies of them.
+    void keep_kept_files() {
+        for (const KeptFile& file : change_.kept) {
+            if (folder_->has(
+                    target_->ledger.slot(change_.number, {.action = Action::Trash, .name = file.name}))) {
+                continue;
+            }
+            const std::optional<FileStamp> stamp = folder_->stamp(file.name);
+            if (!stamp || !stamp->has_size_of(file.stamp)) {
+                throw refusal(
+                    fmt::format("it replaced only some files of {}, and {} is gone or has been written since",
+                                file.save, file.name),
+                    earlier_changes_hint());
+            }
+            planner_.plan().kept.push_back({.name = file.name, .save = file.save, .stamp = *stamp});
+            kept_.insert(file.name);
+        }
+    }
+
     /// A copy of the run has different times, so compare the contents in that case.
     bool is_ours(const JournalRecord::Entry* entry) {
         const std::optional<FileStamp> stamp = folder_->stamp(entry->name);
         return stamp == entry->stamp || (stamp && stamp->has_size_of(entry->stamp) &&
-                                         entry->crc == crc_of(*folder_, entry->name, context_));
+                                         change_.is_written_by(*entry, *folder_, entry->name, context_));
     }
 
     void take_back(const std::string& key, const Entries& entries) {
@@ -130,7 +151,9 @@ private:
             if (!kept && has_never_left(*entry)) {
                 continue;
             }
-            if (!kept || !kept->has_size_of(entry->stamp)) {
+            FileStamp whole = kept.value_or(FileStamp());
+            whole += stamp_of_kept(planner_.plan().kept, entry->name);
+            if (!kept || !whole.has_size_of(entry->stamp)) {
                 return false;
             }
             steps.push_back({.action = Action::Return,
@@ -145,10 +168,15 @@ private:
         if (key.starts_with('/')) {
             std::ranges::move(steps, std::back_inserter(planner_.plan().steps));
         } else if (!steps.empty()) {
+            const bool is_partly_here = std::ranges::count(change_.kept, key, &KeptFile::save) > 0;
+            const Save* present = is_partly_here ? target_->run.find(key) : nullptr;
             Save save =
-                save_in(steps[0].from.substr(0, steps[0].from.size() - steps[0].name.size() - 1), key);
-            save.state =
-                steps.size() < entries.size() || folder_->has(key) ? SaveState::Complete : save.state;
+                present != nullptr
+                    ? *present
+                    : save_in(steps[0].from.substr(0, steps[0].from.size() - steps[0].name.size() - 1), key);
+            save.state = steps.size() < entries.size() || folder_->has(key) || is_partly_here
+                             ? SaveState::Complete
+                             : save.state;
             planner_.add(std::move(save), std::move(steps));
         }
         return true;
@@ -160,8 +188,10 @@ private:
         std::vector<std::string> names = target_->run.find(key) != nullptr && !steps.empty()
                                              ? target_->run.find(key)->files
                                              : std::vector<std::string>();
-        std::erase_if(names, [&entries](const std::string& name) {
-            return std::ranges::any_of(entries,
+        std::erase_if(names, [&](const std::string& name) {
+            const auto kept = kept_.lower_bound(name + "/");
+            return kept_.contains(name) || (kept != kept_.end() && is_within(*kept, name)) ||
+                   std::ranges::any_of(entries,
                                        [&name](const Step* entry) { return is_within(entry->name, name); });
         });
         std::ranges::transform(steps, std::back_inserter(names), &Step::name);
@@ -176,11 +206,13 @@ private:
     }
 
     /// The save as it will be after it is put back.
-    Save save_in(const std::string& place, const std::string& name) const {
-        const std::optional<Run> kept =
-            target_->layout != nullptr
-                ? target_->layout->list(folder_->storage(), *folder_ / place, context_.job())
-                : std::nullopt;
+    Save save_in(const std::string& place, const std::string& name) {
+        const auto [listing, is_new] = listings_.try_emplace(place);
+        if (is_new && target_->layout != nullptr) {
+            const SnapshotStorage snapshot(folder_->storage());
+            listing->second = target_->layout->list(snapshot, *folder_ / place, context_.job());
+        }
+        const std::optional<Run>& kept = listing->second;
         // A relative link leads nowhere while it is in the trash.
         Save save = kept && kept->find(name) != nullptr
                         ? *kept->find(name)
@@ -249,6 +281,9 @@ private:
     std::map<std::string, Entries> arrived_;
     std::map<std::string, Entries> left_;
     std::set<std::string> vacated_;
+    std::set<std::string> kept_;
+    /// The saves in each area of the ledger.
+    std::map<std::string, std::optional<Run>> listings_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "core/analysis/values/masks.h"
 #include "core/analysis/values/statistics.h"
+#include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/edit/resolve/matching.h"
 #include "core/edit/resolve/partitioning.h"
@@ -18,14 +19,38 @@ using Fit = Match::Fit;
 
 using Tallies = std::map<std::size_t, Outcome<Statistics>>;
 
+std::uint64_t total_bytes(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables) {
+    return std::transform_reduce(variables.begin(), variables.end(), std::uint64_t{0}, std::plus(),
+                                 [&](std::size_t index) { return checkpoint.variables[index].bytes(); });
+}
+
 Tallies tally_all(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, const Cache& cache,
                   JobContext& job) {
     Tallies tallies;
-    job.expect(checkpoint.bytes());
-    JobContext part(job, checkpoint.bytes());
+    job.expect(total_bytes(checkpoint, variables));
+    JobContext part(job, total_bytes(checkpoint, variables));
     measure(checkpoint, variables, 0, cache, part, [&tallies](std::vector<VariableStatistics> batch) {
         std::ranges::move(batch, std::inserter(tallies, tallies.end()));
     });
+    return tallies;
+}
+
+/// It lacks the variables that are not read.
+Tallies tally_base(const Checkpoint& base, const std::vector<Match>& matches, bool reads_all,
+                   const Cache& cache, JobContext& job) {
+    std::vector<std::size_t> all(base.variables.size());
+    std::iota(all.begin(), all.end(), std::size_t{0});
+    Tallies tallies;
+    std::vector<std::size_t> unknown =
+        take_known_statistics(base, all, 0, cache, job, [&tallies](std::vector<VariableStatistics> batch) {
+            std::ranges::move(batch, std::inserter(tallies, tallies.end()));
+        });
+    std::set<std::size_t> targets;
+    std::ranges::transform(matches, std::inserter(targets, targets.end()), &Match::target);
+    std::vector<std::size_t> restored;
+    std::ranges::set_intersection(unknown, targets, std::back_inserter(restored));
+    reads_all = reads_all || total_bytes(base, unknown) - total_bytes(base, restored) <= limits::kGlanceBytes;
+    tallies.merge(tally_all(base, reads_all ? unknown : restored, cache, job));
     return tallies;
 }
 
@@ -53,11 +78,9 @@ Outcome<Statistics> tally_of_result(Match& match, RowChoice::Kind kind, const Ou
 
 /// The statistics of the base's variables after the restore. Also sets each match's `not_finite_before` and
 /// `not_finite_in_source`.
-Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
+Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, bool reads_all, const Cache& cache,
                       JobContext& job) {
-    std::vector<std::size_t> all(draft.base->variables.size());
-    std::iota(all.begin(), all.end(), std::size_t{0});
-    Tallies result = tally_all(*draft.base, all, cache, job);
+    Tallies result = tally_base(*draft.base, matches, reads_all, cache, job);
     for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
         std::vector<Match*> own;
         std::set<std::size_t> read;
@@ -93,20 +116,25 @@ Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, const
 
 }  // namespace
 
-NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
-                                   JobContext& job) {
-    const Tallies result = tallies_after(draft, matches, cache, job);
+NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, bool reads_all,
+                                   const Cache& cache, JobContext& job) {
+    const Tallies result = tallies_after(draft, matches, reads_all, cache, job);
     Findings unlisted = draft.base->findings;
     std::erase_if(unlisted, [&draft](const Finding& finding) {
         return draft.base->index_of(finding.variable).has_value();
     });
     const Checkpoint* other = draft.restorations.empty() ? nullptr : draft.restorations[0].source.get();
     NotFiniteForecast forecast{.is_all_read = !has_unread(draft.base->findings) && !has_errors(unlisted)};
-    for (const auto& [index, outcome] : result) {
+    for (std::size_t index = 0; index < draft.base->variables.size(); ++index) {
         const Variable& variable = draft.base->variables[index];
         if (draft.dropped.contains(variable.name)) {
             continue;
         }
+        if (!result.contains(index)) {
+            ++forecast.unchecked;
+            continue;
+        }
+        const Outcome<Statistics>& outcome = result.at(index);
         forecast.is_all_read = forecast.is_all_read && !outcome.failure && !is_undecoded(variable);
         if (has_faulty_values(variable, outcome.value, other, job)) {
             forecast.not_finite.push_back(variable.display_name());

@@ -17,10 +17,11 @@ void require_fitting(const OpenDraft& draft, const std::vector<Match>& matches);
 /// Suggests rename rules for the variables to restore that were not found in the source checkpoint.
 std::vector<Rename> suggest_sources(const OpenDraft& draft, const OpenRestoration& restoration);
 
-/// Counts NaN and Inf in the base and the sources, using cached results if possible. Stores the counts in
-/// `matches`, and marks a match as refused if its source fails its checksum.
-NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
-                                   JobContext& job);
+/// Counts NaN and Inf in the matches' targets and sources, using cached results if possible. Stores the
+/// counts in `matches`, and marks a match as refused if its source fails its checksum. The base's other
+/// variables are read only if they are small, or with `reads_all`.
+NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, bool reads_all,
+                                   const Cache& cache, JobContext& job);
 
 /// Gives `item` the restored values. Its name, shape and slices do not change. Keyed tables are restored
 /// later, by `resolve_tables`.

@@ -36,6 +36,9 @@ std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, JobCo
         error != checkpoint.findings.end()) {
         return *error;
     }
+    if (std::optional<Problem> damage = checkpoint.damage_in_skipped_text()) {
+        return damage;
+    }
     std::vector<const Source*> sources;
     std::vector<const Variable*> owners;
     std::set<std::pair<const File*, std::uint64_t>> measured;

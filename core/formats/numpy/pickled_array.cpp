@@ -9,8 +9,8 @@ namespace {
 /// Decodes UTF-8 in which each code point is a byte.
 class Latin1Reader final : public ElementReader {
 public:
-    Latin1Reader(const Extent& text, ReadContext& context)
-        : cursor_(context.files(), text), context_(&context) {}
+    Latin1Reader(const Source& source, const Extent& text, std::uint64_t bytes, ReadContext& context)
+        : source_(&source), bytes_(bytes), cursor_(context.files(), text), context_(&context) {}
 
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
         pass_to(first * width_of(out.dtype()));
@@ -19,10 +19,14 @@ public:
             std::ranges::copy(next, rest.begin());
             rest = rest.subspan(next.size());
         }
+        if (position_ == bytes_ && context_->deferred() != nullptr) {
+            read_to_end();
+            context_->deferred()->decoded.insert(source_);
+        }
     }
 
-    void require_size(std::uint64_t bytes) {
-        pass_to(bytes);
+    void read_to_end() {
+        pass_to(bytes_);
         if (!unread_.empty() || !cursor_.at_end()) {
             throw cursor_.damage("its data is longer than its shape");
         }
@@ -75,6 +79,8 @@ private:
         unread_ = bytes_of(block_).first(size);
     }
 
+    const Source* source_;
+    std::uint64_t bytes_;
     ByteCursor cursor_;
     ReadContext* context_;
     std::string block_;
@@ -88,13 +94,16 @@ public:
         : text_(std::move(text)), bytes_(bytes), checksum_(std::move(checksum)) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<Latin1Reader>(text_, context);
+        context.will_read_under(checksum_);
+        return std::make_unique<Latin1Reader>(*this, text_, bytes_, context);
     }
     std::vector<Extent> extents() const override { return {text_}; }
     bool can_seek() const override { return false; }
     std::optional<Checksum> checksum() const override { return checksum_; }
     void check_encoding(ReadContext& context) const override {
-        Latin1Reader(text_, context).require_size(bytes_);
+        if (!context.has_decoded(*this)) {
+            Latin1Reader(*this, text_, bytes_, context).read_to_end();
+        }
     }
 
 private:

@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
+#include "core/formats/header_probe.h"
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
@@ -39,8 +40,11 @@ bool holds_a_parameter(const Storage& storage, const std::string& folder) {
     const std::shared_ptr<const Listing> listing = storage.list(folder);
     // A parameter beside pass folders, such as a pretrained table, does not make the run's folder a pass.
     const auto is_pass = [](const Entry& entry) { return entry.is_folder() && PassName::parse(entry.name); };
+    HeaderProbe probe;
     return std::ranges::none_of(*listing, is_pass) && std::ranges::any_of(*listing, [&](const Entry& entry) {
-               return entry.is_file() && is_surely_a_parameter(storage.file(join_path(folder, entry.name)));
+               return entry.is_file() && probe.matches(entry.name, [&] {
+                   return is_surely_a_parameter(storage.file(join_path(folder, entry.name)));
+               });
            });
 }
 

@@ -30,10 +30,10 @@ NewFile item_of(std::uint64_t count) {
     return std::move(builder).finish();
 }
 
-/// The data files, in which items are stored back to back.
+/// The data files, in which items are stored one after another.
 class DataFiles {
 public:
-    explicit DataFiles(const ResolvedEdit& resolved) {
+    explicit DataFiles(const ResolvedEdit& resolved) : unchanged_(unchanged_shards(resolved, kDcpInfo)) {
         const Checkpoint& base = *resolved.base;
         const bool keeps_names =
             base.format.id == kDcpInfo.id && !resolved.is_resharded && !base.shards.empty();
@@ -42,7 +42,11 @@ public:
                                                   : fmt::format("__{}_0{}", shard, kDcpDataSuffix)});
         }
         items_.resize(files_.size());
+        unchanged_.resize(files_.size());
     }
+
+    /// Call it before adding anything to that shard.
+    void rewrite(std::uint64_t shard) { unchanged_.at(shard) = nullptr; }
 
     /// The shard with this name, or else the first shard.
     std::uint64_t shard_named(std::string_view name) const {
@@ -52,27 +56,40 @@ public:
 
     DcpMetadata::Location add(std::uint64_t shard, NewFile item) {
         NewFile& file = files_.at(shard);
-        items_[shard].push_back(std::move(item.produce));
+        const std::uint64_t length = item.bytes;
         return {.file = file.name,
-                .offset = std::exchange(file.bytes, file.bytes + item.bytes),
-                .length = item.bytes};
+                .offset = append_shareable(items_[shard], file.bytes, std::move(item)),
+                .length = length};
+    }
+
+    /// Nothing unless the shard is copied whole, so that its item stays where it is.
+    std::optional<DcpMetadata::Location> old_place(std::uint64_t shard,
+                                                   const std::vector<Extent>& item) const {
+        if (!unchanged_.at(shard)) {
+            return std::nullopt;
+        }
+        return DcpMetadata::Location{
+            .file = files_[shard].name, .offset = item.at(0).offset, .length = item[0].length};
     }
 
     std::vector<NewFile> finish() && {
-        for (std::size_t shard = 0; shard < files_.size(); ++shard) {
-            files_[shard].produce = in_sequence(std::move(items_[shard]));
+        for (std::size_t shard = 0; NewFile& file : files_) {
+            file = unchanged_[shard] ? NewFile::copy_of(file.name, unchanged_[shard])
+                                     : concatenated(file.name, std::move(items_[shard]));
+            ++shard;
         }
         return std::move(files_);
     }
 
 private:
+    std::vector<FilePtr> unchanged_;
     std::vector<NewFile> files_;
-    std::vector<std::vector<Producer>> items_;
+    std::vector<std::vector<NewFile>> items_;
 };
 
 /// `old` is the variable's entry in the base, if it has one.
 DcpMetadata::Entry tensor_entry(const ResolvedEdit::Item& item, const DcpMetadata::Entry* old,
-                                DataFiles& files) {
+                                bool keeps_chunks, DataFiles& files) {
     const Variable& variable = item.variable;
     require_nameable(variable);
     DcpMetadata::Entry entry{
@@ -82,16 +99,21 @@ DcpMetadata::Entry tensor_entry(const ResolvedEdit::Item& item, const DcpMetadat
         entry.path = old->path;
     }
     for (std::size_t index = 0; const Piece& piece : variable.pieces) {
+        const std::uint64_t shard = item.places.at(index++).shard;
+        const std::vector<Extent> stored = keeps_chunks ? piece.source->extents() : std::vector<Extent>();
+        std::optional<DcpMetadata::Location> place = files.old_place(shard, stored);
         entry.chunks.push_back(
-            {.box = piece.box, .place = files.add(item.places.at(index++).shard, chunk_of(variable, piece))});
+            {.box = piece.box,
+             .place = place ? std::move(place)
+                            : files.add(shard, stored.empty() ? chunk_of(variable, piece)
+                                                              : copy_of_extent({}, stored[0]))});
     }
     return entry;
 }
 
 void add_plain_items(const ResolvedEdit& resolved, const DcpOrigin& origin,
-                     const std::map<std::string, DcpMetadata::Entry>& old, DataFiles& files,
-                     DcpMetadata& metadata, OutputFiles& output) {
-    const Counters counters = counters_to_set(origin.counters, resolved, output.path, output);
+                     const std::map<std::string, DcpMetadata::Entry>& old, const Counters& counters,
+                     DataFiles& files, DcpMetadata& metadata, OutputFiles& output) {
     for (const auto& [name, item] : origin.plain_items) {
         if (std::ranges::binary_search(resolved.items, name, {}, [](const auto& each) -> const std::string& {
                 return each.variable.name;
@@ -105,9 +127,12 @@ void add_plain_items(const ResolvedEdit& resolved, const DcpOrigin& origin,
                  .cause = fmt::format("the plain value {} is lost, and would be left out", name)});
             continue;
         }
+        const std::uint64_t shard = files.shard_named(item.file->name());
+        std::optional<DcpMetadata::Location> place = files.old_place(shard, {item});
         metadata.entries.emplace_back(old.at(name)).chunks[0].place =
-            files.add(files.shard_named(item.file->name()),
-                      counters.contains(name) ? item_of(counters.at(name)) : copy_of_extent({}, item));
+            place ? std::move(place)
+                  : files.add(shard, counters.contains(name) ? item_of(counters.at(name))
+                                                             : copy_of_extent({}, item));
     }
 }
 
@@ -126,14 +151,20 @@ OutputFiles DcpFormat::lay_out(const Storage& storage, const ResolvedEdit& resol
         old.emplace(entry.name, entry);
     }
     DataFiles files(resolved);
+    const Counters counters =
+        origin != nullptr ? counters_to_set(origin->counters, resolved, output.path, output) : Counters();
+    for (const auto& [name, count] : counters) {
+        files.rewrite(files.shard_named(origin->plain_items.at(name).file->name()));
+    }
     for (const ResolvedEdit::Item& item : resolved.items) {
         job.throw_if_cancelled();
         const auto found = old.find(base.variables[item.origin].name);
-        metadata.entries.push_back(tensor_entry(
-            item, found != old.end() && found->second.is_tensor ? &found->second : nullptr, files));
+        metadata.entries.push_back(
+            tensor_entry(item, found != old.end() && found->second.is_tensor ? &found->second : nullptr,
+                         base.format.id == kDcpInfo.id && resolved.keeps_values(item), files));
     }
     if (origin != nullptr) {
-        add_plain_items(resolved, *origin, old, files, metadata, output);
+        add_plain_items(resolved, *origin, old, counters, files, metadata, output);
     }
     tied_items(resolved, false, output, job.quiet());
     output.files = std::move(files).finish();

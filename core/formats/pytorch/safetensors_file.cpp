@@ -148,29 +148,32 @@ NewFile safetensors_of(std::vector<Variable> variables, SafetensorsFile::Metadat
                              [](const Variable& variable) { return storable_type(variable).bits; });
     metadata.emplace("format", "pt");  // Transformers 4 loads nothing without it.
     std::string header = fmt::format("{{\"{}\":{}", kMetadataKey, json(metadata).dump());
-    std::uint64_t end = 0;
+    NewFile data;
     for (Variable& variable : variables) {
         header += fmt::format(R"(,{}:{{"dtype":"{}","shape":[{}],)", json(variable.name).dump(),
                               storable_type(variable).safetensors, fmt::join(variable.shape, ","));
         variable = as_copy_dtype(variable);
-        header += fmt::format(R"("data_offsets":[{},{}]}})", end, end + variable.bytes());
-        end += variable.bytes();
+        header += fmt::format(R"("data_offsets":[{},{}]}})", data.bytes, data.bytes + variable.bytes());
+        if (variable.pieces.size() == 1) {
+            data.note_copy_of(variable, variable.pieces[0], data.bytes);
+        }
+        data.bytes += variable.bytes();
     }
     header += '}';
     header.append(-header.size() % kLengthBytes, ' ');
+    header.append(data.padding_to_share(kLengthBytes + header.size(), kLengthBytes), ' ');
     if (header.size() > limits::kSafetensorsHeaderBytes) {
         throw bad_request("one safetensors file cannot list so many variables",
                           Hint(Remedy::Shards, "spreads them"));
     }
     header.insert(0, chars_of(bytes_of(header.size())));
-    return {.bytes = header.size() + end,
-            .produce = [header, all = std::make_shared<const std::vector<Variable>>(std::move(variables))](
-                           ReadContext& context, const Sink& sink) {
-                sink(header);
-                for (const Variable& variable : *all) {
-                    stream_values(variable, context, sink);
-                }
-            }};
+    data.produce = [all = std::make_shared<const std::vector<Variable>>(std::move(variables))](
+                       ReadContext& context, const Sink& sink) {
+        for (const Variable& variable : *all) {
+            stream_values(variable, context, sink);
+        }
+    };
+    return concatenated({}, {NewFile::with_text({}, std::move(header)), std::move(data)});
 }
 
 }  // namespace ckptscope::pytorch

@@ -108,7 +108,11 @@ Id TorchBuilder::add_storage(const Variable& variable, Id location) {
     }
     const std::string key = std::to_string(next_key_++);
     const Variable carried = as_copy_dtype(variable);
-    new_storages_.emplace(key, NewFile{.bytes = carried.bytes(), .produce = values_of(carried, file_.order)});
+    NewFile& storage =
+        new_storages_[key] = {.bytes = carried.bytes(), .produce = values_of(carried, file_.order)};
+    if (carried.pieces.size() == 1 && file_.order == std::endian::little) {
+        storage.note_copy_of(carried, carried.pieces[0], 0);
+    }
     const bool is_typed = !type.storage.empty();
     const Id fields = pickle().add_tuple(
         {pickle().add_text("storage"),
@@ -194,6 +198,7 @@ NewFile TorchBuilder::finish() && {
             new_storages_.contains(key) ? new_storages_.at(key) : copy_of_blob({}, old->second, users_[key]);
         if (!std::ranges::includes(uses.at(key) | std::views::keys, old_uses_[key] | std::views::keys)) {
             storage = with_unused_bytes_zeroed(std::move(storage), uses.at(key));
+            storage.copied.clear();
         }
         members.emplace_back(std::move(storage)).name = "data/" + key;
     }

@@ -293,7 +293,11 @@ std::optional<NewFile> edited_torch_file(const ResolvedEdit& resolved, const Tie
         return std::nullopt;
     }
     editor.set_values(tied, output, job);
-    for (const auto& [counter, value] : counters_to_set(counters, resolved, name, output)) {
+    const Counters new_counts = counters_to_set(counters, resolved, name, output);
+    if (!is_stream && new_counts.empty() && changes_nothing(resolved, resolved.base->format)) {
+        return NewFile::copy_of({}, resolved.base->shards.front());
+    }
+    for (const auto& [counter, value] : new_counts) {
         editor.set_count(routes.at(counter), value);
     }
     editor.set_names();

@@ -170,15 +170,33 @@ protected:
     }
 
     void examine(const Storage& storage, Save& save, JobContext& job) const override {
-        const std::shared_ptr<const Listing> listing = storage.list(save.path);
-        if (std::optional<std::string> flaw = flaw_in_trainer_save(storage, save.path, *listing, job)) {
+        if (std::optional<std::string> flaw =
+                flaw_in_trainer_save(storage, save.path, *storage.list(save.path), job)) {
             save.mark_incomplete(*std::move(flaw));
-        } else if (!TrainerState::read(storage, save.path)) {
-            save.mark_incomplete(
-                fmt::format("its {} is missing, cut short or cannot be parsed", kTrainerStateName));
-        } else if (std::ranges::none_of(*listing, is_optimizer_entry, &Entry::name)) {
+        } else {
+            examine_with_sound_sizes(storage, save, job);
+        }
+    }
+
+    void examine_with_sound_sizes(const Storage& storage, Save& save, JobContext& /*job*/) const override {
+        if (has_state(storage, save, TrainerState::Log::Skipped) &&
+            std::ranges::none_of(*storage.list(save.path), is_optimizer_entry, &Entry::name)) {
             save.is_weights_only = true;
             save.remark = "it has no optimizer state";
+        }
+    }
+
+    /// The Trainer parses the whole state of the save that it resumes from.
+    void examine_in_order(const Storage& storage, Run& run) const override {
+        for (Save& save : run.saves | std::views::reverse) {
+            try {
+                if (save.state == SaveState::Complete &&
+                    has_state(storage, save, TrainerState::Log::Parsed)) {
+                    return;
+                }
+            } catch (const Error& error) {
+                save.mark_failed(error);
+            }
         }
     }
 
@@ -197,6 +215,15 @@ protected:
     }
 
 private:
+    static bool has_state(const Storage& storage, Save& save, TrainerState::Log log) {
+        const bool parses = TrainerState::read(storage, save.path, log).has_value();
+        if (!parses) {
+            save.mark_incomplete(
+                fmt::format("its {} is missing, cut short or cannot be parsed", kTrainerStateName));
+        }
+        return parses;
+    }
+
     static void note_best(const Storage& storage, Run& run, const Save& recorder) {
         const std::string best = TrainerState::in(storage, recorder.path).value_or(TrainerState()).best;
         if (const auto save = std::ranges::find(run.saves, best, &Save::name); save != run.saves.end()) {

@@ -38,6 +38,42 @@ DecodedText text_of_state(const FilePtr& file) {
                                     : throw Error(Error::Kind::Forbidden, *file->fault());
 }
 
+/// The state with an empty log, from the two ends of its file. Nothing unless it is long and laid out as the
+/// Trainer does it.
+std::optional<DecodedText> text_without_log(const FilePtr& file) {
+    constexpr std::uint64_t kEndBytes = 4096;
+    constexpr std::string_view kLogStart = "\n  \"log_history\": [";
+    if (file->size() <= 4 * kEndBytes) {
+        return std::nullopt;
+    }
+    const std::string head = read_head(file, kEndBytes);
+    const std::string tail =
+        read_bytes(Extent::whole(file).part(file->size() - kEndBytes, kEndBytes), kEndBytes);
+    const std::size_t start = head.find(kLogStart);
+    const std::size_t end = tail.find("\n  ]");
+    return start != std::string::npos && end != std::string::npos
+               ? std::optional(decode_text(head.substr(0, start + kLogStart.size()) + tail.substr(end)))
+               : std::nullopt;
+}
+
+nlohmann::json object_without_log(std::string_view text, const std::string& path) {
+    return parse_json_object(pruned_json(text, kEntryDepth, [](std::string_view /*entry*/) { return false; }),
+                             path);
+}
+
+std::optional<Problem> damage_in_state(const FilePtr& file) {
+    try {
+        if (file->size() > limits::kMetadataBytes ||
+            !object_without_log(text_of_state(file).text, file->path()).is_null()) {
+            return std::nullopt;
+        }
+        return Problem{.file = file->path(),
+                       .cause = "its log cannot be parsed, so the Trainer would fail on it"};
+    } catch (const Error& error) {
+        return error.problem();
+    }
+}
+
 }  // namespace
 
 std::vector<ScalarSeries> read_trainer_log(const Storage& storage, const std::string& folder,
@@ -64,12 +100,11 @@ std::optional<TrainerState> TrainerState::in(const Storage& storage, const std::
     }
 }
 
-std::optional<TrainerState> TrainerState::read(const Storage& storage, const std::string& folder) {
+std::optional<TrainerState> TrainerState::read(const Storage& storage, const std::string& folder, Log log) {
     const FilePtr file = storage.file(join_path(folder, kTrainerStateName));
-    const DecodedText decoded = text_of_state(file);
-    const nlohmann::json object = parse_json_object(
-        pruned_json(decoded.text, kEntryDepth, [](std::string_view /*entry*/) { return false; }),
-        file->path());
+    const std::optional<DecodedText> ends = log == Log::Skipped ? text_without_log(file) : std::nullopt;
+    const DecodedText decoded = ends ? *ends : text_of_state(file);
+    const nlohmann::json object = object_without_log(decoded.text, file->path());
     if (object.is_null()) {
         return std::nullopt;
     }
@@ -100,6 +135,8 @@ bool add_trainer_state(const Storage& storage, Checkpoint& checkpoint) {
     }
     std::ranges::copy(state->findings, std::back_inserter(checkpoint.findings));
     checkpoint.facts.push_back({.name = "Trainer state", .children = state->values});
+    checkpoint.check_skipped_text =
+        std::bind_front(damage_in_state, storage.file(join_path(checkpoint.path, kTrainerStateName)));
     if (state->step) {
         checkpoint.plain_counter = {.name = std::string(kTrainerStepKey), .value = *state->step};
     }

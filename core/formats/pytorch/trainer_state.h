@@ -20,8 +20,12 @@ struct TrainerState {
     std::vector<Fact> values;
     Findings findings;
 
+    /// Each state holds the whole log so far, which may take many megabytes.
+    enum class Log : std::uint8_t { Skipped, Parsed };
+
     /// Nullopt unless the folder has one that parses. Throws if it cannot be read.
-    static std::optional<TrainerState> read(const Storage& storage, const std::string& folder);
+    static std::optional<TrainerState> read(const Storage& storage, const std::string& folder,
+                                            Log log = Log::Skipped);
     /// Like `read`, but returns nullopt for an unreadable file.
     static std::optional<TrainerState> in(const Storage& storage, const std::string& folder);
 };

@@ -69,13 +69,17 @@ std::vector<Shard> shards_of(const ResolvedEdit& resolved, const TiedItems& tied
 
 class WeightFiles {
 public:
-    WeightFiles(Encoding encoding, const ResolvedEdit& resolved, OutputFiles& output, JobContext& job)
-        : encoding_(encoding),
+    WeightFiles(const Storage& storage, Encoding encoding, const ResolvedEdit& resolved, OutputFiles& output,
+                JobContext& job)
+        : storage_(&storage),
+          encoding_(encoding),
           resolved_(&resolved),
           origin_(dynamic_cast<const WeightsOrigin*>(resolved.base->origin.get())),
           output_(&output),
           job_(&job),
-          tied_(tied_items(resolved, encoding == Encoding::Torch, output, job)) {}
+          tied_(tied_items(resolved, encoding == Encoding::Torch, output, job)),
+          unchanged_(
+              unchanged_shards(resolved, encoding == Encoding::Torch ? kTorchInfo : kSafetensorsInfo)) {}
 
     /// The weight files. Shards and their index are named after `name`. The last file is the one to open.
     std::vector<NewFile> files(const std::string& name, bool is_one_file) {
@@ -83,7 +87,8 @@ public:
         if (shards.size() == 1) {
             std::optional<NewFile> edited = edited_base();
             note_losses(edited.has_value());
-            std::vector<NewFile> one = {edited ? *std::move(edited) : file_of(shards[0])};
+            std::vector<NewFile> one = {edited ? *std::move(edited)
+                                               : file_of(shards[0], resolved_->shard_count == 1)};
             one[0].name = name;
             return one;
         }
@@ -93,11 +98,14 @@ public:
         std::vector<NewFile> files;
         ShardIndex index{.metadata = origin_ != nullptr && origin_->index ? origin_->index->metadata
                                                                           : ShardIndex().metadata};
+        const bool keeps_file_names = keeps_file_names_under(name, shards);
         std::uint64_t bytes = 0;
         for (const Shard& shard : shards) {
-            NewFile& file = files.emplace_back(file_of(shard));
-            file.name = fmt::format("{}-{:05}-of-{:05}{}", name.substr(0, name.rfind('.')), files.size(),
-                                    shards.size(), name.substr(name.rfind('.')));
+            NewFile& file = files.emplace_back(file_of(shard, true));
+            file.name = keeps_file_names
+                            ? std::string(resolved_->base->shards[files.size() - 1]->name())
+                            : fmt::format("{}-{:05}-of-{:05}{}", name.substr(0, name.rfind('.')),
+                                          files.size(), shards.size(), name.substr(name.rfind('.')));
             for (const Item* item : shard) {
                 index.shards.emplace(item->variable.name, file.name);
                 bytes += tied_.contains(item) ? 0 : item->variable.bytes();
@@ -107,12 +115,32 @@ public:
         if (resolved_->items.size() != resolved_->base->variables.size()) {
             index.metadata.erase("total_parameters");
         }
-        files.push_back(NewFile::with_text(name + std::string(kIndexSuffix), index.text()));
+        const bool is_same_index = keeps_file_names && index.shards == origin_->index->shards &&
+                                   index.metadata == origin_->index->metadata;
+        files.push_back(is_same_index ? NewFile::copy_of(name + std::string(kIndexSuffix),
+                                                         storage_->file(origin_->weights))
+                                      : NewFile::with_text(name + std::string(kIndexSuffix), index.text()));
         note_losses(false);
         return files;
     }
 
 private:
+    /// Whether these are the base's own shards, under an index of the same name.
+    bool keeps_file_names_under(const std::string& name, const std::vector<Shard>& shards) const {
+        const Checkpoint& base = *resolved_->base;
+        const auto lies_beside_index = [this](const FilePtr& shard) {
+            return parent_path(shard->path()) == parent_path(origin_->weights);
+        };
+        return origin_ != nullptr && origin_->index && !resolved_->is_resharded && is_in_own_encoding() &&
+               shards.size() == base.shards.size() && without_index(base_name(origin_->weights)) == name &&
+               std::ranges::all_of(base.shards, lies_beside_index);
+    }
+
+    bool is_in_own_encoding() const {
+        return resolved_->base->format.id ==
+               (encoding_ == Encoding::Torch ? kTorchInfo : kSafetensorsInfo).id;
+    }
+
     std::optional<NewFile> edited_base() {
         const bool is_one_torch_file = resolved_->base->format.id == kTorchInfo.id && !origin_->index;
         return encoding_ == Encoding::Torch && is_one_torch_file
@@ -120,9 +148,19 @@ private:
                    : std::nullopt;
     }
 
-    NewFile file_of(const Shard& shard) const {
+    /// `is_a_shard` is false for a file that merges several.
+    NewFile file_of(Shard shard, bool is_a_shard) const {
+        const bool has_old_places =
+            is_a_shard && !shard.empty() && is_in_own_encoding() && !resolved_->is_resharded &&
+            std::ranges::none_of(shard, [](const Item* item) { return item->places.empty(); });
+        if (const FilePtr same = has_old_places ? unchanged_.at(shard[0]->places[0].shard) : nullptr) {
+            return NewFile::copy_of({}, same);
+        }
         if (encoding_ == Encoding::Torch) {
             return state_dict_of(shard, tied_);
+        }
+        if (has_old_places) {  // At their old offsets, the values can share blocks with the base.
+            std::ranges::stable_sort(shard, {}, [](const Item* item) { return item->places[0].order; });
         }
         std::vector<Variable> variables;
         std::ranges::transform(shard, std::back_inserter(variables), &Item::variable);
@@ -136,12 +174,14 @@ private:
         }
     }
 
+    const Storage* storage_;
     Encoding encoding_;
     const ResolvedEdit* resolved_;
     const WeightsOrigin* origin_;
     OutputFiles* output_;
     JobContext* job_;
     TiedItems tied_;
+    std::vector<FilePtr> unchanged_;
 };
 
 /// Where the config and the tokenizer of a sharded model are. Empty if that is unknown.
@@ -190,7 +230,7 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
             ? storage.is_folder(path)
             : !has_weights_suffix(path) && (writes_a_folder() || is_of_a_model || resolved.shard_count > 1 ||
                                             !model_folder_of_ranks(base).empty());
-    WeightFiles weight_files(encoding_, resolved, output, job.quiet());
+    WeightFiles weight_files(storage, encoding_, resolved, output, job.quiet());
     if (as_folder) {
         const auto* ranks = dynamic_cast<const RankOrigin*>(base.origin.get());
         const std::string usual =

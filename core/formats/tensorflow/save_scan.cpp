@@ -5,6 +5,7 @@
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
 #include "core/codec/sorted_table.h"
+#include "core/formats/header_probe.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/layouts.h"
 #include "core/formats/tensorflow/v1_table.h"
@@ -28,7 +29,7 @@ public:
         : storage_(&storage), prefix_(std::move(prefix)), members_(std::move(members)) {}
 
     /// Nothing if these files only happen to be named like a save's.
-    std::optional<Save> judge(bool is_listed) const {
+    std::optional<Save> judge(bool is_listed, HeaderProbe& probe) const {
         Save save{.name = std::string(base_name(prefix_)), .path = prefix_};
         if (finished(Kind::Index) != nullptr) {
             if (!is_listed && !has(Kind::Data) && !has(Kind::Graph) && !is_table(index_path(prefix_))) {
@@ -43,7 +44,8 @@ public:
             save.path = v1_filespec(prefix_, count);
             save.remark = missing_files(count, v1_shard_path);
         } else if (finished(Kind::Bare) != nullptr &&
-                   (is_listed || has(Kind::Graph) || is_v1_file(prefix_))) {
+                   (is_listed || has(Kind::Graph) ||
+                    probe.matches(save.name, [this] { return is_v1_file(prefix_); }))) {
             save.remark = is_table(prefix_) ? "" : "its file is cut short or is not a checkpoint";
         } else if (has(Kind::Data) || has(Kind::Index)) {
             save.remark = "it has no index";
@@ -82,8 +84,10 @@ private:
     }
 
     bool has_v1_shard() const {
-        return std::ranges::any_of(members_, [this](const Member& member) {
-            return member.name.kind == Kind::V1Shard && is_v1_file(path_of(member));
+        HeaderProbe probe;
+        return std::ranges::any_of(members_, [&](const Member& member) {
+            return member.name.kind == Kind::V1Shard &&
+                   probe.matches(member.entry->name, [&] { return is_v1_file(path_of(member)); });
         });
     }
 
@@ -185,11 +189,12 @@ std::map<std::string, Save> scan_saves(const Storage& storage, const std::string
         }
     }
     std::map<std::string, Save> saves;
+    HeaderProbe probe;
     job.expect(by_prefix.size());
     for (auto& [prefix, members] : by_prefix) {
         try {
             const Candidate candidate(storage, join_path(folder, prefix), std::move(members));
-            if (std::optional<Save> save = candidate.judge(listed.contains(prefix))) {
+            if (std::optional<Save> save = candidate.judge(listed.contains(prefix), probe)) {
                 saves.emplace(prefix, *std::move(save));
             }
         } catch (const Error& error) {

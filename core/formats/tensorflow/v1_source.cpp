@@ -8,8 +8,11 @@ namespace {
 /// Decodes a repeated field in any of its legal forms: packed, unpacked, or in several runs.
 class FieldReader final : public ElementReader {
 public:
-    FieldReader(ReadContext& context, const Extent& tensor, DType dtype)
-        : context_(&context),
+    FieldReader(const Source& source, ReadContext& context, const Extent& tensor, DType dtype,
+                std::uint64_t count)
+        : source_(&source),
+          count_(count),
+          context_(&context),
           cursor_(context.files(), tensor),
           dtype_(dtype),
           field_(value_field_of(dtype)) {}
@@ -19,8 +22,20 @@ public:
         for (; next_ < first + count; ++next_) {
             read_element(out, at + (next_ - first));
         }
+        if (next_ == count_ && context_->deferred() != nullptr) {
+            read_to_end();
+            context_->deferred()->decoded.insert(source_);
+        }
     }
 
+    void read_to_end() {
+        skip_to(count_);
+        if (find_value()) {
+            throw damage("a slice holds more values than its shape has room for");
+        }
+    }
+
+private:
     void skip_to(std::uint64_t element) {
         constexpr std::uint64_t kElementsBetweenChecks = 65536;
         for (Values skipped(dtype_, 1); next_ < element; ++next_) {
@@ -52,7 +67,6 @@ public:
 
     Error damage(std::string_view cause) const { return cursor_.damage(cause); }
 
-private:
     void require_value() {
         if (!find_value()) {
             throw damage("a slice holds fewer values than its shape needs");
@@ -77,6 +91,8 @@ private:
         }
     }
 
+    const Source* source_;
+    std::uint64_t count_;
     ReadContext* context_;
     ByteCursor cursor_;
     DType dtype_;
@@ -91,20 +107,16 @@ public:
         : block_(std::move(block)), tensor_(std::move(tensor)), dtype_(dtype), count_(count) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<FieldReader>(context, tensor_, dtype_);
+        context.will_read_under(block_.checksum);
+        return std::make_unique<FieldReader>(*this, context, tensor_, dtype_, count_);
     }
     std::vector<Extent> extents() const override { return {block_.compressed ? block_.stored : tensor_}; }
     bool can_seek() const override { return false; }
     std::optional<Checksum> checksum() const override { return block_.checksum; }
 
     void check_encoding(ReadContext& context) const override {
-        if (dtype_ == DType::Opaque) {
-            return;
-        }
-        FieldReader reader(context, tensor_, dtype_);
-        reader.skip_to(count_);
-        if (reader.find_value()) {
-            throw reader.damage("a slice holds more values than its shape has room for");
+        if (dtype_ != DType::Opaque && !context.has_decoded(*this)) {
+            FieldReader(*this, context, tensor_, dtype_, count_).read_to_end();
         }
     }
 

@@ -2,6 +2,7 @@
 #include "core/codec/crc32c.h"
 #include "core/codec/table_writer.h"
 #include "core/codec/wire.h"
+#include "core/formats/storing.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/contents.h"
 #include "core/formats/tensorflow/file_names.h"
@@ -80,6 +81,55 @@ void write_shard(Bundle& bundle, std::uint64_t shard, ReadContext& context, cons
         const std::uint32_t crc = write_piece(variable, variable.pieces[id.piece], context, counting);
         bundle.stored[id.variable][id.piece] = {.offset = offset, .size = written - offset, .crc = crc};
     }
+}
+
+/// Where the piece is in the base. Nothing if a little-endian index cannot describe it.
+std::optional<Stored> old_place_of(const Piece& piece) {
+    if (const StoredTensor* encoded = encoded_tensor(*piece.source)) {
+        return encoded->order == std::endian::little ? std::optional(Stored{.offset = encoded->extent.offset,
+                                                                            .size = encoded->extent.length,
+                                                                            .crc = encoded->crc})
+                                                     : std::nullopt;
+    }
+    const std::optional<Checksum> checksum =
+        piece.source->is_verbatim() ? piece.source->checksum() : std::nullopt;
+    return checksum ? std::optional(Stored{.offset = checksum->extent.offset,
+                                           .size = checksum->extent.length,
+                                           .crc = checksum->expected})
+                    : std::nullopt;
+}
+
+/// `same` is the base's file, if no piece of the shard has changed.
+NewFile data_file(const std::shared_ptr<Bundle>& bundle, std::uint64_t shard, const FilePtr& same) {
+    const std::vector<PieceId>& ids = bundle->contents.shards[shard];
+    const auto variable_of = [&](PieceId id) -> const Variable& {
+        return bundle->contents.items[id.variable].variable;
+    };
+    const auto keep_place = [&](PieceId id) {
+        const std::optional<Stored> place = old_place_of(variable_of(id).pieces[id.piece]);
+        bundle->stored[id.variable][id.piece] = place.value_or(Stored());
+        return place.has_value();
+    };
+    if (same && std::ranges::all_of(ids, keep_place)) {
+        return NewFile::copy_of({}, same);
+    }
+    NewFile file{.produce = [bundle, shard](ReadContext& context, const Sink& sink) {
+        write_shard(*bundle, shard, context, sink);
+    }};
+    bool is_offset_known = true;
+    for (const PieceId id : ids) {
+        const Variable& variable = variable_of(id);
+        const Piece& piece = variable.pieces[id.piece];
+        const std::optional<Stored> old = old_place_of(piece);
+        const std::uint64_t size = old ? old->size : piece_bytes(variable, piece);
+        if (is_offset_known) {
+            file.note_copy_of(variable, piece, file.bytes);
+        }
+        is_offset_known = is_offset_known && (old || is_numeric(variable.dtype));
+        bundle->stored[id.variable][id.piece] = {.offset = std::exchange(file.bytes, file.bytes + size),
+                                                 .size = size};
+    }
+    return file;
 }
 
 wire::BundleEntry entry_for(const Variable& variable, const Shape& shape) {
@@ -164,20 +214,11 @@ OutputFiles V2Format::lay_out(const Storage& storage, const ResolvedEdit& resolv
         bundle->stored.emplace_back(item.variable.pieces.size());
     }
     const std::uint64_t count = bundle->contents.shards.size();
+    const std::vector<FilePtr> unchanged = unchanged_shards(resolved, info());
     for (std::uint64_t shard = 0; shard < count; ++shard) {
-        std::uint64_t bytes = 0;
-        for (const PieceId id : bundle->contents.shards[shard]) {
-            const Variable& variable = bundle->contents.items[id.variable].variable;
-            const std::uint64_t size = piece_bytes(variable, variable.pieces[id.piece]);
-            bundle->stored[id.variable][id.piece] = {.offset = std::exchange(bytes, bytes + size),
-                                                     .size = size};
-        }
-        output.files.push_back(
-            {.name = data_path(name, shard, count),
-             .bytes = bytes,
-             .produce = [bundle, shard](ReadContext& context,
-                                        const Sink& sink) { write_shard(*bundle, shard, context, sink); },
-             .is_self_checking = true});
+        NewFile& file = output.files.emplace_back(data_file(bundle, shard, unchanged[shard]));
+        file.name = data_path(name, shard, count);
+        file.is_self_checking = true;
     }
     add_meta_graph(storage, resolved, name, output);
     add_side_files(resolved, name, output);

@@ -205,8 +205,15 @@ struct CheckpointFiles {
     std::vector<Extent> unlisted;
     /// Text that came with the save, such as configs. It is shown and never run.
     std::vector<FilePtr> documents;
+    /// Reads the text that opening has skipped, such as the log in a Trainer's state, and returns its damage.
+    /// It may be empty.
+    std::function<std::optional<Problem>()> check_skipped_text;
     /// What else decides the values, if they are computed from the shards: a merged adapter's config.
     std::string computed_with;
+
+    std::optional<Problem> damage_in_skipped_text() const {
+        return check_skipped_text ? check_skipped_text() : std::nullopt;
+    }
 };
 
 /// The index of one save. It holds no values and no open file, and is not changed once it has been read.

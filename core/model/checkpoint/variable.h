@@ -70,6 +70,10 @@ struct Variable {
     /// Elements times width; for strings and opaque values, the bytes stored.
     std::uint64_t bytes() const;
     std::size_t slice_count() const;
+    /// Whether each piece can be read from any position.
+    bool can_seek() const {
+        return std::ranges::all_of(pieces, [](const Piece& piece) { return piece.source->can_seek(); });
+    }
     bool has_replicas() const {
         return std::ranges::any_of(pieces, [](const Piece& piece) { return !piece.replicas.empty(); });
     }

@@ -39,6 +39,11 @@ std::string NotFiniteForecast::text() const {
     if (!not_finite.empty()) {
         return fmt::format("The result holds NaN or Inf, in {}.", listed(not_finite));
     }
+    if (is_all_read && unchecked > 0) {
+        return fmt::format(
+            "What is restored holds no NaN or Inf. The rest, {}, has not been read and may hold some.",
+            count_of(unchecked, "variable"));
+    }
     return is_all_read ? "The result holds no NaN or Inf."
                        : "Not all of the result could be read, so it may still hold NaN or Inf.";
 }

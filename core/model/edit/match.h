@@ -67,8 +67,11 @@ struct NotFiniteForecast {
     std::vector<std::string> not_finite;
     /// False if some variables could not be read.
     bool is_all_read = true;
+    /// The number of variables that stay as they are, and whose figures no earlier scan has left in the
+    /// cache.
+    std::uint64_t unchecked = 0;
 
-    bool is_clean() const { return not_finite.empty() && is_all_read; }
+    bool is_clean() const { return not_finite.empty() && is_all_read && unchecked == 0; }
     /// One sentence, which a plan repeats among its notes or warnings.
     std::string text() const;
 };

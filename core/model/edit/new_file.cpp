@@ -26,6 +26,39 @@ NewFile NewFile::copy_of(std::string name, const FilePtr& original) {
         .original = original};
 }
 
+void NewFile::note_copy_of(const Variable& variable, const Piece& piece, std::uint64_t offset) {
+    const std::uint64_t length = piece.box.count() * width_of(variable.dtype);
+    if (!is_numeric(variable.dtype) || length < 2 * kReflinkBlockBytes || piece.is_padding ||
+        !piece.replicas.empty()) {
+        return;
+    }
+    // The length rules out the sources that would have to read in order to answer.
+    const std::vector<Extent> extents = piece.source->extents();
+    JobContext job;
+    ReadContext context(job);
+    if (extents.size() == 1 && extents[0].length == length &&
+        piece.source->element_bytes(context) == extents) {
+        copied.push_back({.offset = offset, .source = extents[0]});
+    }
+}
+
+void NewFile::note_copies_in(const NewFile& part, std::uint64_t offset) {
+    for (const CopiedRange& range : part.copied) {
+        copied.push_back({.offset = offset + range.offset, .source = range.source});
+    }
+}
+
+std::uint64_t NewFile::padding_to_share(std::uint64_t offset, std::uint64_t alignment) const {
+    constexpr std::uint64_t kWorthPadding = 64 * kReflinkBlockBytes;
+    const auto largest =
+        std::ranges::max_element(copied, {}, [](const CopiedRange& range) { return range.source.length; });
+    if (largest == copied.end() || largest->source.length < kWorthPadding) {
+        return 0;
+    }
+    const std::uint64_t padding = (largest->source.offset - largest->offset - offset) % kReflinkBlockBytes;
+    return padding % alignment == 0 ? padding : 0;
+}
+
 std::uint32_t stream_extent(const Extent& extent, ReadContext& context, const Sink& sink) {
     require_present(extent);
     Buffer<> buffer(std::min(extent.length, limits::kMiB));

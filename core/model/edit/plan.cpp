@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "core/base/path.h"
+
 namespace ckptscope {
 
 void Remarks::add(const Remarks& more) {
@@ -15,6 +17,14 @@ std::string_view name_of(Step::Action action) {
     constexpr std::array<std::string_view, 7> kNames = {"write", "return",    "spare", "point",
                                                         "trash", "set_aside", "delete"};
     return kNames.at(static_cast<std::size_t>(action));
+}
+
+FileStamp stamp_of_kept(const std::vector<KeptFile>& files, std::string_view name) {
+    FileStamp total;
+    for (const KeptFile& file : files) {
+        total += is_within(file.name, name) ? file.stamp : FileStamp();
+    }
+    return total;
 }
 
 std::uint64_t Plan::bytes_of(Step::Action action) const {

@@ -21,7 +21,7 @@ struct Step {
         Write,
         /// An entry comes back from the trash, or from where it was set aside.
         Return,
-        /// A second copy of an arriving entry, for the framework to resume from while the first moves in.
+        /// A second name of an arriving entry, for the framework to resume from while the entry moves in.
         Spare,
         /// The file that tells the framework where to resume is rewritten or removed.
         Point,
@@ -74,6 +74,16 @@ struct Step {
 
 /// The id in scripted output, such as "write" or "set_aside".
 std::string_view name_of(Step::Action action);
+
+/// A file of a replaced save that its new version has too. It is neither written nor moved to the trash.
+struct KeptFile {
+    std::string name;
+    std::string save;
+    FileStamp stamp;
+};
+
+/// The total of those of the files that lie in the folder `name`.
+FileStamp stamp_of_kept(const std::vector<KeptFile>& files, std::string_view name);
 
 /// Why one save stays or goes.
 struct Verdict {
@@ -132,6 +142,7 @@ struct PlanHeader : Remarks {
 struct Plan : PlanHeader {
     /// In the order in which they are made.
     std::vector<Step> steps;
+    std::vector<KeptFile> kept;
     /// A plan that is committed first, such as an archive of what this one deletes. It may be null.
     std::shared_ptr<const Plan> prerequisite;
 
@@ -151,9 +162,7 @@ struct Plan : PlanHeader {
 
     bool is_empty() const { return steps.empty() && !undoes; }
     std::uint64_t bytes_of(Step::Action action) const;
-    std::uint64_t bytes_needed() const {
-        return bytes_of(Step::Action::Write) + bytes_of(Step::Action::Spare);
-    }
+    std::uint64_t bytes_needed() const { return bytes_of(Step::Action::Write); }
     std::uint64_t bytes_freed() const;
     bool is_permanent() const;
     /// Whether it removes or replaces a save, and so needs confirmation.

@@ -18,7 +18,7 @@ std::string_view verb_of(const Step& step) {
                        ? "Copy"
                        : "Write";
         case Step::Action::Return: return "Put back";
-        case Step::Action::Spare: return "Copy";
+        case Step::Action::Spare: return "Link";
         case Step::Action::Point: return step.after ? "Update" : "Remove";
         case Step::Action::Trash: return "Trash";
         case Step::Action::SetAside: return "Set aside";

@@ -92,6 +92,8 @@ struct ComparisonRow {
     Status status = Status::Same;
     Difference difference;
     std::optional<Problem> failure;
+    /// For a variable that has changed, if `top_rows` was asked for.
+    std::shared_ptr<const RowSurvey> survey;
 
     bool has_statistics() const { return status == Status::Same || status == Status::Changed; }
     bool has_new_not_finite() const { return difference.not_finite_b > difference.not_finite_a; }
@@ -129,8 +131,6 @@ struct Comparison {
     CheckpointPtr b;
     /// Sorted bytewise by name.
     std::vector<ComparisonRow> rows;
-    /// Keyed by a row's name, if `top_rows` was asked for.
-    std::map<std::string, RowSurvey> surveys;
     std::vector<RenameSuggestion> suggestions;
     Findings findings;
 

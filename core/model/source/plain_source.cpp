@@ -48,6 +48,7 @@ void swap_byte_order(MutableBytes bytes, DType dtype) {
 }
 
 std::unique_ptr<ElementReader> PlainSource::open(ReadContext& context) const {
+    context.will_read_under(checksum_);
     return std::make_unique<PlainReader>(context.files(), extent_, order_);
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/codec/checksum.h"
+#include "core/model/source/deferred_checks.h"
 
 namespace ckptscope {
 
@@ -12,24 +12,22 @@ enum class Checksums : std::uint8_t {
     Check,
     /// For reading values that are known to be damaged.
     Ignore,
-    /// For a scan, which computes CRCs while reading and then passes them to `check_sources`. Only a piece
-    /// with replicas is checked first, since the outcome decides which copy is read.
+    /// Only a piece with replicas is checked, since the outcome decides which copy is read.
+    OfReplicas,
+    /// For a scan, which sums what it reads and passes `deferred()` to `check_sources` afterwards.
     Defer,
-};
-
-/// The CRC32C of a range of a file that has been read anyway.
-struct PartSum {
-    const File* file = nullptr;
-    std::uint64_t offset = 0;
-    std::uint64_t length = 0;
-    std::uint32_t crc = 0;
 };
 
 /// The state of one thread while it reads for one job.
 class ReadContext {
 public:
     explicit ReadContext(JobContext& job, Checksums checksums = Checksums::Check)
-        : job_(&job), checksums_(checksums), files_(job.link()) {}
+        : job_(&job),
+          checksums_(checksums),
+          deferred_(checksums == Checksums::Defer ? std::make_unique<DeferredChecks>() : nullptr),
+          files_(job.link(), deferred_.get()) {}
+    /// For checking sources that have been read already. `known` must outlive the context.
+    ReadContext(JobContext& job, const DeferredChecks& known) : ReadContext(job) { known_ = &known; }
 
     JobContext& job() const { return *job_; }
     OpenFiles& files() { return files_; }
@@ -44,8 +42,18 @@ public:
     /// Whether any values were returned without verifying their piece's checksum.
     bool has_skipped_a_check() const { return has_skipped_a_check_; }
     void note_skipped_check() { has_skipped_a_check_ = true; }
-    /// The CRCs computed under `Checksums::Defer`.
-    std::vector<PartSum>& part_sums() { return part_sums_; }
+    /// Null except under `Checksums::Defer`.
+    DeferredChecks* deferred() { return deferred_.get(); }
+    /// A source calls this as it is opened, with the checksum over the bytes that it will read.
+    void will_read_under(const std::optional<Checksum>& checksum) {
+        if (deferred_ && checksum) {
+            deferred_->watch(*checksum);
+        }
+    }
+    /// Whether the source's encoding is known to be valid.
+    bool has_decoded(const Source& source) const {
+        return known_ != nullptr && known_->decoded.contains(&source);
+    }
 
     /// The CRC of `extent`, continued from `so_far`.
     std::uint32_t sum(const Extent& extent, std::uint32_t so_far = 0, Crc kind = Crc::Castagnoli) {
@@ -60,7 +68,7 @@ public:
         std::optional<std::uint32_t>& sum_found =
             sums_[{checksum.extent.file, checksum.extent.offset, checksum.extent.length}];
         if (!sum_found) {
-            sum_found = sum(checksum.extent, 0, checksum.kind);
+            sum_found = known_ != nullptr ? sum_the_rest(checksum) : sum(checksum.extent, 0, checksum.kind);
         }
         if (sum_found != checksum.expected) {
             throw checksum.mismatch();
@@ -69,14 +77,24 @@ public:
     }
 
 private:
+    std::uint32_t sum_the_rest(const Checksum& checksum) {
+        std::uint32_t crc = 0;
+        for (const DeferredChecks::Part& part : known_->parts_of(checksum, checksum.extent.length)) {
+            crc = part.crc ? crc_join(checksum.kind, crc, *part.crc, part.length)
+                           : sum(checksum.extent.part(part.skip, part.length), crc, checksum.kind);
+        }
+        return crc;
+    }
+
     JobContext* job_;
     Checksums checksums_;
     bool checks_whole_pieces_ = false;
     bool reads_stored_padding_ = false;
     bool has_skipped_a_check_ = false;
+    std::unique_ptr<DeferredChecks> deferred_;
+    const DeferredChecks* known_ = nullptr;
     OpenFiles files_;
     ExtentSummer summer_;
-    std::vector<PartSum> part_sums_;
     std::map<std::tuple<FilePtr, std::uint64_t, std::uint64_t>, std::optional<std::uint32_t>> sums_;
 };
 

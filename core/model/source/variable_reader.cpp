@@ -6,7 +6,6 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
-#include "core/codec/crc32c.h"
 
 namespace ckptscope {
 namespace {
@@ -151,9 +150,13 @@ void VariableReader::read_columns(const Piece& piece, const Source& source, Curs
 
 void VariableReader::check(const Piece& piece, const Source& source) {
     const bool wanted_whole = intersection(piece.box, scope_) == piece.box;
-    const bool checks_now = context_->checksums() == Checksums::Check ||
-                            (context_->checksums() == Checksums::Defer && !piece.replicas.empty());
-    if (!checks_now) {
+    const Checksums checksums = context_->checksums();
+    if (checksums == Checksums::Ignore || (checksums == Checksums::OfReplicas && piece.replicas.empty())) {
+        return;
+    }
+    // Only a piece's first copy is checked afterwards.
+    if (checksums == Checksums::Defer && &source != piece.source.get()) {
+        source.check(*context_);
         return;
     }
     const bool is_strict = context_->checks_whole_pieces();
@@ -169,23 +172,7 @@ void VariableReader::check(const Piece& piece, const Source& source) {
         context_->note_skipped_check();
         return;
     }
-    source.check(*context_);
-}
-
-void VariableReader::sum_in_passing(const Source& source, Cursor& cursor, std::uint64_t first, Bytes bytes) {
-    if (context_->checksums() != Checksums::Defer || !source.is_verbatim()) {
-        return;
-    }
-    const Extent extent = source.extents().front();
-    const std::uint64_t offset = extent.offset + (first * width_of(variable_->dtype));
-    std::vector<PartSum>& sums = context_->part_sums();
-    if (!cursor.part_sum || sums[*cursor.part_sum].offset + sums[*cursor.part_sum].length != offset) {
-        cursor.part_sum = sums.size();
-        sums.push_back({.file = extent.file.get(), .offset = offset});
-    }
-    PartSum& sum = sums[*cursor.part_sum];
-    sum.crc = crc32c(bytes, sum.crc);
-    sum.length += bytes.size();
+    checksums == Checksums::Defer ? context_->deferred()->due.push_back(&source) : source.check(*context_);
 }
 
 void VariableReader::gather(const Source& source, Cursor& cursor, std::span<const ElementRange> stretches,
@@ -199,12 +186,10 @@ void VariableReader::gather(const Source& source, Cursor& cursor, std::span<cons
     cursor.position = first + count;
     if (stretches.size() == 1) {
         cursor.reader->read(first, count, out, stretches.front().target);
-        sum_in_passing(source, cursor, first, out.bytes(stretches.front().target, count));
         return;
     }
     scratch_.resize(count);
     cursor.reader->read(first, count, scratch_, 0);
-    sum_in_passing(source, cursor, first, scratch_.bytes());
     for (const ElementRange& range : stretches) {
         out.copy(range.target, scratch_, range.source - first, range.count);
     }
@@ -244,6 +229,7 @@ bool have_equal_values(const Variable& a, const Variable& b, Checksums checksums
 void stream_box(const Variable& variable, const Box& box, ReadContext& context,
                 const std::function<void(const Values&)>& consume) {
     constexpr std::uint64_t kStringsPerChunk = 1024;
+    const KeptOpen open = context.job().keep_files_open();
     VariableReader reader(variable, box, context);
     const Chunks chunks(
         box, is_numeric(variable.dtype) ? limits::kMiB / width_of(variable.dtype) : kStringsPerChunk);

@@ -30,8 +30,6 @@ private:
         std::optional<Error> failure;
         std::unique_ptr<ElementReader> reader;
         std::uint64_t position = 0;
-        /// Indexes the context's part sums.
-        std::optional<std::size_t> part_sum;
     };
 
     void read_pieces(const Box& box, Values& out);
@@ -41,7 +39,6 @@ private:
     void read_columns(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
                       const Box& box, Values& out);
     void check(const Piece& piece, const Source& source);
-    void sum_in_passing(const Source& source, Cursor& cursor, std::uint64_t first, Bytes bytes);
     void gather(const Source& source, Cursor& cursor, std::span<const ElementRange> stretches, Values& out);
 
     const Variable* variable_;

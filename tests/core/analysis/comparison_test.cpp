@@ -20,7 +20,8 @@ std::map<std::string, ComparisonRow> compared(const Checkpoint& a, const Checkpo
                                               const Tolerance& tolerance = {}) {
     std::map<std::string, ComparisonRow> rows;
     JobContext job;
-    for (const ComparisonRow& row : compare(a, b, pair_variables(a, b, {}), tolerance, Cache(), job)) {
+    for (const ComparisonRow& row :
+         compare(a, b, pair_variables(a, b, {}), {.tolerance = tolerance}, Cache(), job)) {
         rows[row.pairing.name] = row;
     }
     return rows;

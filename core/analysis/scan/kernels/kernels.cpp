@@ -5,42 +5,17 @@
 #include <cmath>
 #include <optional>
 
-#include "core/model/tensor/small_floats.h"
-
 // Highway compiles this file once for each instruction set, by including it again.
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/analysis/scan/kernels/kernels.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "core/analysis/scan/kernels/lanes.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace ckptscope::kernels::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Doubles = hn::ScalableTag<double>;
-using Vector = hn::Vec<Doubles>;
-using Words = hn::ScalableTag<std::uint32_t>;
-using Floats = hn::Rebind<float, Words>;
-
-HWY_INLINE Vector load(const double* values) {
-    return hn::LoadU(Doubles(), values);
-}
-
-HWY_INLINE Vector load(const float* values) {
-    return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), values));
-}
-
-HWY_INLINE double total(Vector lanes) {
-    return hn::GetLane(hn::SumOfLanes(Doubles(), lanes));
-}
-
-HWY_INLINE double most(Vector lanes) {
-    return hn::GetLane(hn::MaxOfLanes(Doubles(), lanes));
-}
 
 /// Whether a sum of squares may have left the range of a double. Squares of floats never do.
 template <typename T>
@@ -203,40 +178,77 @@ HWY_INLINE ChangeSums changes_of(std::span<const T> a, std::span<const T> b, con
 // The fast path for floats. Operations that are exact in float stay in float, which has twice the lanes. Each
 // sum uses several accumulators, so that an addition need not wait for the previous one.
 
-HWY_INLINE float most(hn::Vec<Floats> lanes) {
-    return hn::GetLane(hn::MaxOfLanes(Floats(), lanes));
-}
-
 HWY_INLINE hn::Vec<Words> plus_one_where(hn::Mask<Floats> mask, hn::Vec<Words> counts) {
     return hn::Sub(counts, hn::BitCast(Words(), hn::VecFromMask(Floats(), mask)));
 }
 
-/// Sums without a pivot. Nothing if a value is not finite, or if the mean is large compared with the spread.
-HWY_INLINE std::optional<Moments> plain_moments(std::span<const float> values) {
-    const Floats f;
+/// A vector of floats, and the same values as two vectors of doubles.
+struct Widened {
+    hn::Vec<Floats> floats;
+    std::array<Vector, 2> doubles;
+};
+
+// With one lane, a vector of floats has no halves, and the plain loops are not used.
+#if HWY_TARGET == HWY_SCALAR
+template <typename T>
+HWY_INLINE std::array<Widened, 2> load_two(const T* /*values*/) {
+    return {};
+}
+#else
+HWY_INLINE std::array<Widened, 2> load_two(const float* values) {
     const std::size_t lanes = hn::Lanes(Doubles());
-    auto low = hn::LoadU(f, values.data());
+    return {{{hn::LoadU(Floats(), values), {load(values), load(values + lanes)}},
+             {hn::LoadU(Floats(), values + (2 * lanes)),
+              {load(values + (2 * lanes)), load(values + (3 * lanes))}}}};
+}
+
+HWY_INLINE Widened widened(hn::Vec<Words> bits) {
+    const hn::Half<Floats> half;
+    const auto floats = hn::BitCast(Floats(), bits);
+    return {floats,
+            {hn::PromoteTo(Doubles(), hn::LowerHalf(half, floats)),
+             hn::PromoteTo(Doubles(), hn::UpperHalf(half, floats))}};
+}
+
+/// Bfloat16s: first those at even places, then those at odd ones.
+HWY_INLINE std::array<Widened, 2> load_two(const std::uint16_t* bits) {
+    const auto pairs = hn::BitCast(Words(), hn::LoadU(hn::Repartition<std::uint16_t, Words>(), bits));
+    return {widened(hn::ShiftLeft<16>(pairs)), widened(hn::And(pairs, hn::Set(Words(), 0xFFFF0000U)))};
+}
+#endif
+
+HWY_INLINE bool fills_the_plain_loops(std::size_t count) {
+    return HWY_TARGET != HWY_SCALAR && count > 0 && count % (2 * hn::Lanes(Floats())) == 0;
+}
+
+/// Sums without a pivot. Nothing if a value is not finite, or if the mean is large compared with the spread.
+template <typename T>
+HWY_INLINE std::optional<Moments> plain_moments(std::span<const T> values) {
+    if (!fills_the_plain_loops(values.size())) {
+        return std::nullopt;
+    }
+    const Floats f;
+    auto low = load_two(values.data())[0].floats;
     auto high = low;
     auto zeros = hn::Zero(Words());
     const Vector zero = hn::Zero(Doubles());
-    std::array sums = {zero, zero, zero, zero};
-    std::array squares = sums;
-    for (std::size_t index = 0; index < values.size(); index += sums.size() * lanes) {
-        HWY_UNROLL(4)
-        for (std::size_t part = 0; part < sums.size(); ++part) {
-            const float* const at = values.data() + index + (part * lanes);
-            const Vector value = load(at);
-            sums[part] = hn::Add(sums[part], value);
-            squares[part] = hn::MulAdd(value, value, squares[part]);
-            if (part * lanes % hn::Lanes(f) == 0) {
-                const auto floats = hn::LoadU(f, at);
-                low = hn::Min(low, floats);
-                high = hn::Max(high, floats);
-                zeros = plus_one_where(hn::Eq(floats, hn::Zero(f)), zeros);
-            }
+    std::array sums = {zero, zero};
+    std::array squares = {zero, zero, zero, zero};
+    for (std::size_t index = 0; index < values.size(); index += 2 * hn::Lanes(f)) {
+        const std::array<Widened, 2> two = load_two(values.data() + index);
+        HWY_UNROLL(2)
+        for (std::size_t part = 0; part < 2; ++part) {
+            const auto [first, second] = two[part].doubles;
+            sums[part] = hn::Add(sums[part], hn::Add(first, second));
+            squares[part] = hn::MulAdd(first, first, squares[part]);
+            squares[part + 2] = hn::MulAdd(second, second, squares[part + 2]);
         }
+        low = hn::Min(low, hn::Min(two[0].floats, two[1].floats));
+        high = hn::Max(high, hn::Max(two[0].floats, two[1].floats));
+        zeros = plus_one_where(hn::Eq(two[1].floats, hn::Zero(f)),
+                               plus_one_where(hn::Eq(two[0].floats, hn::Zero(f)), zeros));
     }
-    const double sum = total(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
+    const double sum = total(hn::Add(sums[0], sums[1]));
     const double squared = total(hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3])));
     const double spread = squared - (sum * sum / static_cast<double>(values.size()));
     // Up to here, the subtraction costs at most three of a double's digits.
@@ -252,11 +264,14 @@ HWY_INLINE std::optional<Moments> plain_moments(std::span<const float> values) {
                    .spread = spread};
 }
 
-/// With no tolerance. Nothing if a value is not finite.
-HWY_INLINE std::optional<ChangeSums> plain_changes(std::span<const float> before,
-                                                   std::span<const float> after) {
+/// Nothing if there is a tolerance, or a value is not finite.
+template <typename T>
+HWY_INLINE std::optional<ChangeSums> plain_changes(std::span<const T> before, std::span<const T> after,
+                                                   const Tolerance& tolerance) {
+    if (!fills_the_plain_loops(before.size()) || tolerance.absolute != 0 || tolerance.relative != 0) {
+        return std::nullopt;
+    }
     const Floats f;
-    const std::size_t lanes = hn::Lanes(Doubles());
     auto largest_b = hn::Zero(f);
     auto same = hn::Zero(Words());
     Vector largest_change = hn::Zero(Doubles());
@@ -264,23 +279,23 @@ HWY_INLINE std::optional<ChangeSums> plain_changes(std::span<const float> before
     Vector a_squared = largest_change;
     Vector b_squared = largest_change;
     Vector product = largest_change;
-    for (std::size_t at = 0; at < before.size(); at += 2 * lanes) {
-        const Vector a0 = load(before.data() + at);
-        const Vector b0 = load(after.data() + at);
-        const Vector a1 = load(before.data() + at + lanes);
-        const Vector b1 = load(after.data() + at + lanes);
-        // Pairs are added first. Two parts for each of these sums would not fit in the registers.
-        a_squared = hn::Add(a_squared, hn::MulAdd(a0, a0, hn::Mul(a1, a1)));
-        b_squared = hn::Add(b_squared, hn::MulAdd(b0, b0, hn::Mul(b1, b1)));
-        product = hn::Add(product, hn::MulAdd(a0, b0, hn::Mul(a1, b1)));
-        const Vector change0 = hn::Abs(hn::Sub(b0, a0));
-        const Vector change1 = hn::Abs(hn::Sub(b1, a1));
-        largest_change = hn::Max(largest_change, hn::Max(change0, change1));
-        change_squared = hn::Add(change_squared, hn::MulAdd(change0, change0, hn::Mul(change1, change1)));
-        for (std::size_t part = 0; part < 2 * lanes; part += hn::Lanes(f)) {
-            const auto floats = hn::LoadU(f, after.data() + at + part);
-            largest_b = hn::Max(largest_b, hn::Abs(floats));
-            same = plus_one_where(hn::Eq(floats, hn::LoadU(f, before.data() + at + part)), same);
+    for (std::size_t at = 0; at < before.size(); at += 2 * hn::Lanes(f)) {
+        const std::array<Widened, 2> a = load_two(before.data() + at);
+        const std::array<Widened, 2> b = load_two(after.data() + at);
+        HWY_UNROLL(2)
+        for (std::size_t part = 0; part < 2; ++part) {
+            const auto [a0, a1] = a[part].doubles;
+            const auto [b0, b1] = b[part].doubles;
+            // Pairs are added first. Two parts for each of these sums would not fit in the registers.
+            a_squared = hn::Add(a_squared, hn::MulAdd(a0, a0, hn::Mul(a1, a1)));
+            b_squared = hn::Add(b_squared, hn::MulAdd(b0, b0, hn::Mul(b1, b1)));
+            product = hn::Add(product, hn::MulAdd(a0, b0, hn::Mul(a1, b1)));
+            const Vector change0 = hn::Abs(hn::Sub(b0, a0));
+            const Vector change1 = hn::Abs(hn::Sub(b1, a1));
+            largest_change = hn::Max(largest_change, hn::Max(change0, change1));
+            change_squared = hn::Add(change_squared, hn::MulAdd(change0, change0, hn::Mul(change1, change1)));
+            largest_b = hn::Max(largest_b, hn::Abs(b[part].floats));
+            same = plus_one_where(hn::Eq(a[part].floats, b[part].floats), same);
         }
     }
     const double of_a = total(a_squared);
@@ -299,13 +314,17 @@ HWY_INLINE std::optional<ChangeSums> plain_changes(std::span<const float> before
                       .all_b_squared = of_b};
 }
 
-HWY_INLINE bool fills_the_plain_loops(std::size_t count) {
-    return count > 0 && count % (4 * hn::Lanes(Doubles())) == 0;
+std::optional<Moments> bfloat16_moments(std::span<const std::uint16_t> bits) {
+    return plain_moments(bits);
+}
+
+std::optional<ChangeSums> bfloat16_changes(std::span<const std::uint16_t> a, std::span<const std::uint16_t> b,
+                                           const Tolerance& tolerance) {
+    return plain_changes(a, b, tolerance);
 }
 
 Moments float_moments(std::span<const float> values) {
-    const std::optional<Moments> plain =
-        fills_the_plain_loops(values.size()) ? plain_moments(values) : std::nullopt;
+    const std::optional<Moments> plain = plain_moments(values);
     return plain ? *plain : moments_of(values);
 }
 
@@ -314,68 +333,12 @@ Moments double_moments(std::span<const double> values) {
 }
 
 ChangeSums float_changes(std::span<const float> a, std::span<const float> b, const Tolerance& tolerance) {
-    const bool is_plain =
-        fills_the_plain_loops(a.size()) && tolerance.absolute == 0 && tolerance.relative == 0;
-    const std::optional<ChangeSums> plain = is_plain ? plain_changes(a, b) : std::nullopt;
+    const std::optional<ChangeSums> plain = plain_changes(a, b, tolerance);
     return plain ? *plain : changes_of(a, b, tolerance);
 }
 
 ChangeSums double_changes(std::span<const double> a, std::span<const double> b, const Tolerance& tolerance) {
     return changes_of(a, b, tolerance);
-}
-
-HWY_INLINE hn::Vec<Words> load_halves(const std::uint16_t* bits) {
-    return hn::PromoteTo(Words(), hn::LoadU(hn::Rebind<std::uint16_t, Words>(), bits));
-}
-
-void bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out) {
-    const std::size_t whole = bits.size() - (bits.size() % hn::Lanes(Words()));
-    HWY_UNROLL(4)
-    for (std::size_t index = 0; index < whole; index += hn::Lanes(Words())) {
-        hn::StoreU(hn::BitCast(Floats(), hn::ShiftLeft<16>(load_halves(bits.data() + index))), Floats(),
-                   out.data() + index);
-    }
-    std::ranges::transform(bits.subspan(whole), out.subspan(whole).begin(), widen_bfloat16);
-}
-
-// Like `widen_float16`. Without hardware support, Highway's own conversion makes Inf and NaN finite.
-void float16s(std::span<const std::uint16_t> bits, std::span<float> out) {
-    const Words d;
-    const auto exponent = hn::Set(d, 0x7C00U);
-    std::size_t index = 0;
-    for (; index + hn::Lanes(d) <= bits.size(); index += hn::Lanes(d)) {
-        const auto half = load_halves(bits.data() + index);
-        const auto sign = hn::ShiftLeft<16>(hn::And(half, hn::Set(d, 0x8000U)));
-        const auto rest = hn::ShiftLeft<13>(hn::And(half, hn::Set(d, 0x7FFFU)));
-        const auto scaled = hn::BitCast(d, hn::Mul(hn::BitCast(Floats(), rest), hn::Set(Floats(), 0x1p112F)));
-        const auto size = hn::IfThenElse(hn::Eq(hn::And(half, exponent), exponent),
-                                         hn::Or(rest, hn::Set(d, 0x7F800000U)), scaled);
-        hn::StoreU(hn::BitCast(Floats(), hn::Or(sign, size)), Floats(), out.data() + index);
-    }
-    std::ranges::transform(bits.subspan(index), out.subspan(index).begin(), widen_float16);
-}
-
-void weighted_rows(std::span<const double> factors, std::span<const double> rows, std::size_t stride,
-                   std::span<double> sums) {
-    const std::size_t lanes = hn::Lanes(Doubles());
-    std::size_t column = 0;
-    // Two vectors at a time, since each sum must wait for the one before it.
-    for (; column + (2 * lanes) <= sums.size(); column += 2 * lanes) {
-        Vector low = load(&sums[column]);
-        Vector high = load(&sums[column + lanes]);
-        for (std::size_t at = column; const double factor : factors) {
-            low = hn::MulAdd(hn::Set(Doubles(), factor), load(&rows[at]), low);
-            high = hn::MulAdd(hn::Set(Doubles(), factor), load(&rows[at + lanes]), high);
-            at += stride;
-        }
-        hn::StoreU(low, Doubles(), &sums[column]);
-        hn::StoreU(high, Doubles(), &sums[column + lanes]);
-    }
-    for (; column < sums.size(); ++column) {
-        for (std::size_t row = 0; row < factors.size(); ++row) {
-            sums[column] += factors[row] * rows[(row * stride) + column];
-        }
-    }
 }
 
 }  // namespace
@@ -389,9 +352,8 @@ HWY_EXPORT(float_moments);
 HWY_EXPORT(double_moments);
 HWY_EXPORT(float_changes);
 HWY_EXPORT(double_changes);
-HWY_EXPORT(weighted_rows);
-HWY_EXPORT(bfloat16s);
-HWY_EXPORT(float16s);
+HWY_EXPORT(bfloat16_moments);
+HWY_EXPORT(bfloat16_changes);
 
 Moments moments_of(std::span<const float> values) {
     return HWY_DYNAMIC_DISPATCH(float_moments)(values);
@@ -409,17 +371,14 @@ ChangeSums changes_of(std::span<const double> a, std::span<const double> b, cons
     return HWY_DYNAMIC_DISPATCH(double_changes)(a, b, tolerance);
 }
 
-void add_weighted_rows(std::span<const double> factors, std::span<const double> rows, std::size_t stride,
-                       std::span<double> sums) {
-    HWY_DYNAMIC_DISPATCH(weighted_rows)(factors, rows, stride, sums);
+std::optional<Moments> plain_moments_of_bfloat16s(std::span<const std::uint16_t> bits) {
+    return HWY_DYNAMIC_DISPATCH(bfloat16_moments)(bits);
 }
 
-void widen_bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out) {
-    HWY_DYNAMIC_DISPATCH(bfloat16s)(bits, out);
-}
-
-void widen_float16s(std::span<const std::uint16_t> bits, std::span<float> out) {
-    HWY_DYNAMIC_DISPATCH(float16s)(bits, out);
+std::optional<ChangeSums> plain_changes_of_bfloat16s(std::span<const std::uint16_t> a,
+                                                     std::span<const std::uint16_t> b,
+                                                     const Tolerance& tolerance) {
+    return HWY_DYNAMIC_DISPATCH(bfloat16_changes)(a, b, tolerance);
 }
 
 }  // namespace ckptscope::kernels

@@ -8,11 +8,6 @@
 namespace ckptscope {
 namespace {
 
-template <typename T>
-std::span<const T> typed(const Values& values, std::size_t first, std::size_t count) {
-    return std::span(reinterpret_cast<const T*>(values.bytes().data()), values.size()).subspan(first, count);
-}
-
 template <typename T, typename Wide>
 void cast_into(Buffer<Wide>& out, const Values& values, std::size_t first) {
     std::ranges::transform(typed<T>(values, first, out.size()), out.begin(),
@@ -95,7 +90,7 @@ std::span<const double> Widener::doubles(const Values& values, std::size_t first
                 doubles_[index] = values.number(first + index);
             }
             break;
-        default: std::ranges::copy(floats(values, first, count), doubles_.begin());
+        default: kernels::widen_floats(floats(values, first, count), doubles_);
     }
     return doubles_;
 }

@@ -15,6 +15,12 @@ bool fits_double(DType dtype);
 /// Reads an element of any numeric dtype without rounding.
 std::complex<long double> exact_number(const Values& values, std::size_t index);
 
+/// Some of the values, as the type that stores them.
+template <typename T>
+std::span<const T> typed(const Values& values, std::size_t first, std::size_t count) {
+    return std::span(reinterpret_cast<const T*>(values.bytes().data()), values.size()).subspan(first, count);
+}
+
 /// Converts blocks of numeric values to the types that kernels take, in reused buffers. A result is valid
 /// until the next call, and must not outlive `values`.
 class Widener {

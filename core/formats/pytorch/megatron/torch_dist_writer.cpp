@@ -37,11 +37,12 @@ std::optional<NewFile> rewritten_data_file(RankEdit& edit, const NewFile& copy,
     if (!is_changed) {
         return std::nullopt;
     }
-    for (std::uint64_t offset = 0, index = 0; index < items.size(); offset += parts[index++].bytes) {
-        items[index].place->offset = offset;
+    std::vector<NewFile> placed;
+    for (std::uint64_t size = 0, index = 0; index < items.size(); ++index) {
         items[index].place->length = parts[index].bytes;
+        items[index].place->offset = append_shareable(placed, size, std::move(parts[index]));
     }
-    NewFile file = concatenated(copy.name, std::move(parts));
+    NewFile file = concatenated(copy.name, std::move(placed));
     file.source = copy.original->path();
     return file;
 }

@@ -107,39 +107,48 @@ void Patches::Patch::write(ReadContext& context, const Sink& sink) const {
 
 NewFile Patches::applied_to(const Blob& blob) const {
     const std::span<const Patch> own = within(blob.bytes);
+    std::vector<CopiedRange> copied = {{.source = blob.bytes}};
+    for (const Patch& patch : own) {
+        Extent& before = copied.back().source;
+        before.length = patch.place.offset - before.offset;
+        const std::uint64_t skip = patch.place.end() - blob.bytes.offset;
+        copied.push_back({.offset = skip, .source = blob.bytes.part(skip, blob.bytes.length - skip)});
+    }
     return {.bytes = blob.bytes.length,
-            .produce = [blob, patches = std::vector(own.begin(), own.end()), kept = kept_, base = base_](
-                           ReadContext& context, const Sink& sink) {
-                std::uint64_t position = blob.bytes.offset;
-                std::uint32_t crc = 0;
-                const auto copy_up_to = [&](std::uint64_t end) {
-                    stream_extent({.file = blob.bytes.file, .offset = position, .length = end - position},
-                                  context, [&](std::string_view bytes) {
-                                      crc = crc_sum(Crc::Zlib, bytes_of(bytes), crc);
-                                      sink(bytes);
-                                  });
-                };
-                const bool is_to_check = blob.checksum.has_value();
-                for (const Patch& patch : patches) {
-                    copy_up_to(patch.place.offset);
-                    crc = is_to_check ? context.sum(patch.place, crc, Crc::Zlib) : crc;
-                    patch.write(context, sink);
-                    position = patch.place.end();
-                }
-                copy_up_to(blob.bytes.end());
-                if (is_to_check && crc != blob.checksum->expected) {
-                    const auto hit = std::ranges::find_if(*kept, [&blob](const Variable* variable) {
-                        return has_bytes_in(*variable, blob.bytes);
-                    });
-                    if (hit != kept->end()) {
-                        Problem problem = blob.checksum->mismatch().in_variable((*hit)->name).problem();
-                        problem.hint =
-                            "One checksum covers several variables, and any of them may be corrupted. "
-                            "Restore them all.";
-                        throw Error(Error::Kind::Damaged, std::move(problem));
+            .produce =
+                [blob, patches = std::vector(own.begin(), own.end()), kept = kept_, base = base_](
+                    ReadContext& context, const Sink& sink) {
+                    std::uint64_t position = blob.bytes.offset;
+                    std::uint32_t crc = 0;
+                    const auto copy_up_to = [&](std::uint64_t end) {
+                        stream_extent({.file = blob.bytes.file, .offset = position, .length = end - position},
+                                      context, [&](std::string_view bytes) {
+                                          crc = crc_sum(Crc::Zlib, bytes_of(bytes), crc);
+                                          sink(bytes);
+                                      });
+                    };
+                    const bool is_to_check = blob.checksum.has_value();
+                    for (const Patch& patch : patches) {
+                        copy_up_to(patch.place.offset);
+                        crc = is_to_check ? context.sum(patch.place, crc, Crc::Zlib) : crc;
+                        patch.write(context, sink);
+                        position = patch.place.end();
                     }
-                }
-            }};
+                    copy_up_to(blob.bytes.end());
+                    if (is_to_check && crc != blob.checksum->expected) {
+                        const auto hit = std::ranges::find_if(*kept, [&blob](const Variable* variable) {
+                            return has_bytes_in(*variable, blob.bytes);
+                        });
+                        if (hit != kept->end()) {
+                            Problem problem = blob.checksum->mismatch().in_variable((*hit)->name).problem();
+                            problem.hint =
+                                "One checksum covers several variables, and any of them may be corrupted. "
+                                "Restore them all.";
+                            throw Error(Error::Kind::Damaged, std::move(problem));
+                        }
+                    }
+                },
+            .copied = std::move(copied)};
 }
 
 }  // namespace ckptscope::pytorch
