@@ -56,7 +56,8 @@ TEST_F(Privacy, OnePrivateFileOfAnySourceLimitsEveryDestination) {
     set_mode("other/model-10.data-00001-of-00002", 0600);
     restore({"--out", run / "new"});
     restore({"--in-place"});
-    EXPECT_EQ(mode("open/model-30.data-00000-of-00002"), 0600);
+    EXPECT_EQ(mode("open/model-30.data-00001-of-00002"), 0600);
+    EXPECT_EQ(mode("open/model-30.data-00000-of-00002"), 0644) << "It holds nothing from the source.";
     set_modes("open", 0644);
     age(run.root());
     EXPECT_THAT(restore({"--into", run / "open"}), testing::HasSubstr("Fewer users may read a source"));

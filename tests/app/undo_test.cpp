@@ -126,8 +126,8 @@ TEST_F(Undo, NoRecordLeadsOutOfTheRun) {
 
 TEST_F(Undo, ALaterReleasesLedgerIsLeftAloneAndADamagedOneCanStillBeEmptied) {
     change({"rm", run / "model-10"});
-    run.write("_ckptscope/journal/000001.done", "version: 2 novelty: 1");
-    EXPECT_THAT(refusal({"rm", run / "model-20"}), HasSubstr("this record is of version 2"));
+    run.write("_ckptscope/journal/000001.done", "version: 3 novelty: 1");
+    EXPECT_THAT(refusal({"rm", run / "model-20"}), HasSubstr("this record is of version 3"));
     run.write("_ckptscope/journal/000001.done", "version: 1 steps {");
     EXPECT_THAT(refusal({"undo", run.root()}), HasSubstr("000001.done: this record does not parse"));
     change({"trash", run.root(), "--empty"});

@@ -74,10 +74,11 @@ def llama_shapes(width: int) -> Shapes:
     return {f"{name}.weight": torch.Size(shape) for name, shape in modules.items()}
 
 
-def write_run(run: Path, shapes: Shapes, ranks: int) -> None:
+def write_run(run: Path, shapes: Shapes, ranks: int, step: int = STEP) -> None:
     """Random masters and moments in DeepSpeed's layout, with the usual two groups: matrices, and the rest."""
-    torch.manual_seed(0)
-    (run / TAG).mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(step)
+    tag = f"global_step{step}"
+    (run / tag).mkdir(parents=True, exist_ok=True)
     groups = [OrderedDict(item for item in shapes.items() if len(item[1]) == axes) for axes in (2, 1)]
     lengths = [sum(math.ceil(shape.numel() / ranks) for shape in group.values()) for group in groups]
     model_states = {
@@ -90,8 +91,8 @@ def write_run(run: Path, shapes: Shapes, ranks: int) -> None:
         "frozen_param_fragments": OrderedDict(),
         "lr_scheduler": None,
         "skipped_steps": 0,
-        "global_steps": STEP,
-        "global_samples": STEP * ranks,
+        "global_steps": step,
+        "global_samples": step * ranks,
         "dp_world_size": ranks,
         "mp_world_size": 1,
         "ds_config": {"bf16": {"enabled": True}, "zero_optimization": {"stage": 3}},
@@ -99,7 +100,7 @@ def write_run(run: Path, shapes: Shapes, ranks: int) -> None:
     }
     for rank in range(ranks):
         moments = {
-            group: {"step": STEP, "exp_avg": torch.rand(length), "exp_avg_sq": torch.rand(length)}
+            group: {"step": step, "exp_avg": torch.rand(length), "exp_avg_sq": torch.rand(length)}
             for group, length in enumerate(lengths)
         }
         optimizer = {
@@ -115,9 +116,9 @@ def write_run(run: Path, shapes: Shapes, ranks: int) -> None:
             "fp32_flat_groups": [torch.rand(length) for length in lengths],
         }
         stem = f"zero_pp_rank_{rank}_mp_rank_00"
-        torch.save(model_states, run / TAG / f"{stem}_model_states.pt")
-        torch.save({"optimizer_state_dict": optimizer}, run / TAG / f"bf16_{stem}_optim_states.pt")
-    (run / "latest").write_text(TAG)
+        torch.save(model_states, run / tag / f"{stem}_model_states.pt")
+        torch.save({"optimizer_state_dict": optimizer}, run / tag / f"bf16_{stem}_optim_states.pt")
+    (run / "latest").write_text(tag)
 
 
 def zero_to_fp32(run: Path, file: Path) -> None:

@@ -84,3 +84,16 @@ def numpy_diff(earlier: str, later: str) -> Figures:
             "cosine": a @ b / np.linalg.norm(a) / np.linalg.norm(b),
         }
     return figures
+
+
+def numpy_histograms(prefix: str) -> None:
+    reader = tf.train.load_checkpoint(prefix)
+    for name in reader.get_variable_to_shape_map():
+        np.histogram(reader.get_tensor(name), 20)
+
+
+def numpy_moved_rows(earlier: str, later: str) -> None:
+    readers = [tf.train.load_checkpoint(prefix) for prefix in (earlier, later)]
+    for name in readers[0].get_variable_to_shape_map():
+        a, b = (reader.get_tensor(name) for reader in readers)
+        np.argpartition(np.linalg.norm(b - a, axis=1), -5)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time ckptscope-cli beside the best script for each job, and beside the machine's limit.
 
-Needs TensorFlow, a second Python with PyTorch, and about 10.1 GiB in FOLDER. Ours is the whole process,
+Needs TensorFlow, a second Python with PyTorch, and about 12.1 GiB in FOLDER. Ours is the whole process,
 with its cache off; a peer is timed inside Python, with its imports left out. The page cache is warm, and
 each figure is the best of the rounds. It fails unless both give the same figures.
 """
@@ -36,6 +36,7 @@ from measuring import (
 from reading import Figures
 
 THREADS = 2
+BLOCK, PART = 2**18, 2**28
 Outcome = tuple[Cost, Figures | None]
 
 
@@ -60,20 +61,25 @@ def in_torch(python: str, *words: object) -> Outcome:
     return Cost(answer.get("seconds", 0.0), cpu_seconds=0, peak_mib=0), answer.get("figures")
 
 
-def on_threads(work: Callable[[Path], None], folders: tuple[Path, ...]) -> None:
-    with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(work, [path for folder in folders for path in sorted(folder.iterdir())]))
+def files_in(*folders: Path) -> list[Path]:
+    return [path for folder in folders for path in sorted(folder.iterdir())]
 
 
 def read_files(*folders: Path) -> None:
-    def read(path: Path) -> None:
-        memory = np.empty(2**18 + 64, np.uint8)
-        buffer = memory[-memory.ctypes.data % 64 :][: 2**18].data
-        with path.open("rb", buffering=0) as file:
-            while file.readinto(buffer):
-                pass
+    """In parts, so that both threads have work even in a single file."""
 
-    on_threads(read, folders)
+    def read(path: Path, start: int) -> None:
+        memory = np.empty(BLOCK + 64, np.uint8)
+        buffer = memory[-memory.ctypes.data % 64 :][:BLOCK].data
+        with path.open("rb", buffering=0) as file:
+            file.seek(start)
+            for _ in range(PART // BLOCK):
+                if not file.readinto(buffer):
+                    break
+
+    parts = [(path, start) for path in files_in(*folders) for start in range(0, path.stat().st_size, PART)]
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(read, *zip(*parts, strict=True)))
 
 
 def copy_files(folder: Path, out: Path) -> None:
@@ -81,7 +87,8 @@ def copy_files(folder: Path, out: Path) -> None:
         with shutil.copyfile(path, out / path.name).open("rb") as file:
             os.fsync(file.fileno())
 
-    on_threads(copy, (folder,))
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(copy, files_in(folder)))
 
 
 def write_missing(root: Path, torch: str) -> None:
@@ -96,6 +103,14 @@ def write_missing(root: Path, torch: str) -> None:
     for seed, name in enumerate(("base", "tuned")):
         if not (root / name / "model.safetensors.index.json").exists():
             in_torch(torch, "write", root / name, seed)
+    if not (root / "torch" / "model.pt").exists():
+        (root / "torch").mkdir(exist_ok=True)
+        in_torch(torch, "join", root / "base", root / "torch" / "model.pt")
+    if not (root / "run").exists():
+        (root / "run").mkdir()
+        for step, name in enumerate(("large", "later"), 1):
+            for path in (root / name).glob("model.*"):
+                (root / "run" / f"model-{step}{path.suffix}").hardlink_to(path)
 
 
 def jobs_in(root: Path, torch: str) -> list[Job]:
@@ -141,6 +156,31 @@ def jobs_in(root: Path, torch: str) -> list[Job]:
             partial(in_torch, torch, "diff", *h),
             partial(timed, read_files, *h),
             rough,
+        ),
+        Job(
+            "`stats` of H as a torch file",
+            ["stats", str(root / "torch" / "model.pt"), "--json"],
+            partial(in_torch, torch, "stats", root / "torch"),
+            partial(timed, read_files, root / "torch"),
+            rough,
+        ),
+        Job(
+            "`stats --histogram` T",
+            ["stats", large, "--histogram", "--json"],
+            partial(timed, reading.numpy_histograms, large),
+            partial(timed, read_files, t[0]),
+        ),
+        Job(
+            "`diff --rows 5` T",
+            ["diff", large, later, "--rows", "5", "--json"],
+            partial(timed, reading.numpy_moved_rows, large, later),
+            partial(timed, read_files, *t),
+        ),
+        Job(
+            "`drift` T",
+            ["drift", str(root / "run"), "--json"],
+            partial(timed, lambda: reading.numpy_diff(large, later).values()),
+            partial(timed, read_files, *t),
         ),
         Job(
             "`restore` one matrix of T",

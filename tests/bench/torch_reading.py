@@ -1,4 +1,4 @@
-"""The peer of speed.py for safetensors: `write FOLDER SEED`, `stats FOLDER` or `diff FOLDER FOLDER`.
+"""The peer of speed.py for H: `write FOLDER SEED`, `join FOLDER FILE`, `stats FOLDER` or `diff A B`.
 
 It maps the files, and works in blocks through reused buffers. It prints its time and its figures as JSON.
 """
@@ -34,6 +34,8 @@ def write(folder: Path, seed: int) -> None:
 
 
 def tensors(folder: Path) -> Iterator[tuple[str, torch.Tensor]]:
+    for path in folder.glob("*.pt"):
+        yield from ((name, tensor.view(-1)) for name, tensor in torch.load(path, mmap=True).items())
     for path in sorted(folder.glob("*.safetensors")):
         with safe_open(path, "pt") as file:
             for name in sorted(file.keys()):
@@ -83,6 +85,9 @@ def diff(earlier: Path, later: Path) -> Figures:
 def main(job: str, folder: str, other: str = "") -> None:
     if job == "write":
         write(Path(folder), int(other))
+        return
+    if job == "join":
+        torch.save({name: tensor.view(4096, 4096) for name, tensor in tensors(Path(folder))}, other)
         return
     start = time.perf_counter()
     figures = stats(Path(folder)) if job == "stats" else diff(Path(folder), Path(other))

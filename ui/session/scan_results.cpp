@@ -28,6 +28,15 @@ std::string state_of(const OpenItem& item) {
     return state;
 }
 
+/// With only a few saves, the whole drift reads no more. A bisection starts unasked, so it must be short.
+bool is_worth_bisecting(const Run& run) {
+    constexpr std::size_t kFewSaves = 4;
+    const std::size_t saves = run.saves.size();
+    const ReadCost cost = read_cost(run);
+    return saves > kFewSaves && cost.remote == 0 &&
+           !Download::takes_minutes({.local = cost.local / saves * (std::bit_width(saves) + 3)});
+}
+
 }  // namespace
 
 ScanResults::ScanResults(Session& session) : session_(&session), measuring_(session.jobs()) {
@@ -163,14 +172,11 @@ void ScanResults::measure_drift(const OpenItem& item) {
     DriftScan& scan = drift_scans_.try_emplace(item.path, session_->jobs()).first->second;
     scan.is_under_way = true;
     scan.is_outdated = false;
-    // With only a few saves, the whole drift reads no more than a bisection.
-    constexpr std::size_t kFewSaves = 4;
-    const std::size_t saves = item.run->saves.size();
-    const ReadCost cost = read_cost(*item.run);
-    const ReadCost of_bisecting{.local = cost.local / saves * (std::bit_width(saves) + 3)};
-    scan.drift == nullptr&& saves > kFewSaves&& cost.remote == 0 && !Download::takes_minutes(of_bisecting)
-        ? bisect(item)
-        : read_drift(item);
+    if (scan.drift == nullptr && is_worth_bisecting(*item.run)) {
+        bisect(item);
+    } else {
+        read_drift(item);
+    }
     Q_EMIT drift_changed();
 }
 

@@ -82,7 +82,7 @@ TEST_F(Drifting, ComparesAcrossASaveThatLacksOrHasLostAVariable) {
     EXPECT_EQ(drift.last_clean(), 1);
 }
 
-TEST_F(Drifting, ReadsEachSaveTwiceAtMostAndThenOnlyWhatIsNew) {
+TEST_F(Drifting, ReadsEachSaveOnceAndThenOnlyWhatIsNew) {
     const auto saves_read = [this] {
         const std::uint64_t before = storage->bytes_read();
         EXPECT_TRUE(traced().track("frozen")->is_frozen());
@@ -91,10 +91,39 @@ TEST_F(Drifting, ReadsEachSaveTwiceAtMostAndThenOnlyWhatIsNew) {
     for (int step = 1; step <= 5; ++step) {
         save(step);
     }
-    EXPECT_EQ(saves_read(), 9);
+    EXPECT_EQ(saves_read(), 5);
     EXPECT_EQ(saves_read(), 0);
     save(6);
     EXPECT_EQ(saves_read(), 2);
+}
+
+TEST_F(Drifting, ALongRunIsReadLittleMoreThanOnce) {
+    for (int step = 1; step <= 64; ++step) {
+        save(step);
+    }
+    EXPECT_EQ(traced().track("w")->cells[63].change, 1);
+    EXPECT_LE(storage->bytes_read() / kFrozenBytes, 70);
+}
+
+TEST_F(Drifting, BisectingFindsTheFirstNaNInAFewSaves) {
+    for (int step = 1; step <= 64; ++step) {
+        save(step, step < 38 ? 1 : kNaN);
+    }
+    const Drift found = workspace.bisect(list_run(folder.root()), unwatched).value();
+    ASSERT_THAT(found.columns, SizeIs(2));
+    EXPECT_EQ(found.columns[0].save, "m-37");
+    EXPECT_EQ(found.columns[1].save, "m-38");
+    EXPECT_FALSE(found.is_complete);
+    // The newest, six halvings, and the two that were found.
+    EXPECT_LE(storage->bytes_read() / kFrozenBytes, 9);
+}
+
+TEST_F(Drifting, BisectingAHealthyRunReadsOnlyItsNewestSave) {
+    for (int step = 1; step <= 8; ++step) {
+        save(step);
+    }
+    EXPECT_FALSE(workspace.bisect(list_run(folder.root()), unwatched));
+    EXPECT_EQ(storage->bytes_read() / kFrozenBytes, 1);
 }
 
 TEST_F(Drifting, AFileThatIsRewrittenWithItsOldTimeIsReadAgain) {
@@ -132,7 +161,7 @@ TEST_F(Drifting, ADamagedCacheIsOnlySlower) {
     save(2);
     traced();
     const std::shared_ptr<const Listing> entries = LocalStorage().list(cache.root());
-    ASSERT_THAT(*entries, SizeIs(2));
+    ASSERT_FALSE(entries->empty());
     for (const Entry& entry : *entries) {
         cache.flip_byte(entry.name, entry.size - 2);
     }

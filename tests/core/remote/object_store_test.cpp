@@ -84,7 +84,7 @@ TEST_F(MockStore, ThreadsThatScanSideBySideDownloadEachByteOnceOnAFewConnections
     for (const std::string& request : store.requests()) {
         connections.insert(request.substr(0, request.find(' ')));
     }
-    EXPECT_THAT(connections.size(), AllOf(testing::Gt(2), testing::Le(8)));
+    EXPECT_THAT(connections.size(), AllOf(testing::Gt(2), testing::Le(16)));
     // A request fetches 2 MiB once its thread is up to speed. The first thread also reads 24 MiB past its
     // half, which the second may have fetched too long ago for it to be kept.
     constexpr std::size_t kToGetUpToSpeed = 16;

@@ -1,0 +1,77 @@
+#include "tests/support/disk_use.h"
+#include "tests/support/torch_files.h"
+#include "tests/ui/restore_fixture.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+class LongReads : public RestoreWindowTest {
+protected:
+    /// Three sparse saves, each with a `w` of 1 TiB and a small `b`.
+    LongReads() {
+        constexpr std::uint64_t kBytes = (std::uint64_t{1} << 40U) + 8;
+        const std::string header = pt::safetensors(
+            fmt::format(R"({{"b": {{"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}},)"
+                        R"("w": {{"dtype": "F32", "shape": [1073741824, 256], "data_offsets": [8, {}]}}}})",
+                        kBytes),
+            "");
+        for (const char* name : {"step_1.safetensors", "step_2.safetensors", "step_3.safetensors"}) {
+            folder.write(name, header);
+            folder.truncate(name, header.size() + kBytes);
+        }
+        age(folder.root());
+    }
+
+    /// A job that would take minutes. Returns whether it has started by itself.
+    bool starts_unasked(ui::Jobs& jobs) const {
+        const ui::Download cost = ui::Download::scan("Probe", {.local = std::uint64_t{1} << 40U});
+        const std::size_t offers = jobs.offers().size();
+        jobs.start(
+            {"Probing", ui::Download(cost).of(folder.root())}, [](JobContext& /*job*/) { return [] {}; },
+            [](const Error& /*error*/) {});
+        return jobs.offers().size() == offers;
+    }
+};
+
+TEST_F(LongReads, NoViewReadsAHugeRunUnasked) {
+    const DiskUse use = disk_use_of(folder.root(), [this] {
+        open(folder.root());
+        EXPECT_TRUE(can_press("Statistics (1.0 TiB)"));
+        EXPECT_TRUE(can_press("Drift (3.0 TiB)"));
+        for (const std::string& tab : tabs()) {
+            go_to_tab(QString::fromStdString(tab));
+        }
+    });
+    EXPECT_THAT(banners(), HasSubstr("would take minutes"));
+    EXPECT_LT(use.read, std::uint64_t{64} << 20U);
+}
+
+TEST_F(LongReads, ThePlanOfARestoreComesAtOnceAndSaysWhatIsUnread) {
+    ask_to_restore(folder.root(), "b");
+    EXPECT_THAT(summary(), AllOf(HasSubstr("has not been read"), Not(HasSubstr("The result is clean"))));
+}
+
+TEST_F(LongReads, TheAnswerIsRememberedInTheNextWindow) {
+    ASSERT_FALSE(starts_unasked(session.jobs()));
+    session.jobs().accept(session.jobs().offers().at(0));
+    settle();
+    ui::Session later;
+    const ui::MainWindow next(later, preferences_in(settings));
+    EXPECT_TRUE(starts_unasked(later.jobs()));
+}
+
+TEST_F(LongReads, CancellingTakesTheAnswerBack) {
+    open(folder.root());
+    session.jobs().accept(session.jobs().offers().at(0));
+    EXPECT_EQ(session.jobs().accepted_reads().size(), 1U);
+    session.jobs().cancel_all();
+    settle();
+    EXPECT_THAT(preferences_in(settings).accepted_reads(), testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace ckptscope::test
