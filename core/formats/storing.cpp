@@ -111,6 +111,18 @@ void stream_values(const Variable& variable, ReadContext& context, const Sink& s
                [&sink](const Values& values) { sink(chars_of(values.bytes())); });
 }
 
+NewFile values_after(std::string header, const Variable& variable) {
+    NewFile file{.bytes = header.size() + variable.bytes()};
+    if (variable.pieces.size() == 1 && variable.pieces[0].box.shape == variable.shape) {
+        file.note_copy_of(variable, variable.pieces[0], header.size());
+    }
+    file.produce = [header = std::move(header), variable](ReadContext& context, const Sink& sink) {
+        sink(header);
+        stream_values(variable, context, sink);
+    };
+    return file;
+}
+
 NewFile copy_of_extent(std::string name, const Extent& extent) {
     return {
         .name = std::move(name),
@@ -156,11 +168,10 @@ std::uint32_t produce_with_crc32(const Producer& produce, ReadContext& context, 
     return crc;
 }
 
-NewFile zip_of(std::vector<NewFile> members) {
-    const auto header_of = [](ZipFraming& framing, const NewFile& member) {
+NewFile zip_of(std::vector<NewFile> members, std::uint64_t alignment) {
+    const auto header_of = [alignment](ZipFraming& framing, const NewFile& member) {
         const std::uint64_t start = framing.start_of(member.name, member.bytes);
-        return framing.before_member(member.name, member.bytes,
-                                     member.padding_to_share(start, ZipFraming::kAlignment));
+        return framing.before_member(member.name, member.bytes, member.padding_to_share(start, alignment));
     };
     ZipFraming dry_run;
     NewFile zip;

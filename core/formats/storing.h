@@ -27,6 +27,9 @@ std::vector<FilePtr> unchanged_shards(const ResolvedEdit& resolved, const Format
 /// Streams the elements in row-major order, as little-endian bytes.
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink);
 
+/// A file of `header` and then the variable's elements.
+NewFile values_after(std::string header, const Variable& variable);
+
 /// A copy of stored bytes, which may be a part of a file.
 NewFile copy_of_extent(std::string name, const Extent& extent);
 
@@ -40,8 +43,9 @@ std::uint64_t append_shareable(std::vector<NewFile>& parts, std::uint64_t& size,
 /// Runs `produce`, and returns the zlib CRC-32 of what it gave to `sink`.
 std::uint32_t produce_with_crc32(const Producer& produce, ReadContext& context, const Sink& sink);
 
-/// A zip of these members. Their sizes must be exact, and the zip's size is then exact too.
-NewFile zip_of(std::vector<NewFile> members);
+/// A zip of these members. Their sizes must be exact, and the zip's size is then exact too. Each starts at a
+/// multiple of `alignment`, which must divide 64.
+NewFile zip_of(std::vector<NewFile> members, std::uint64_t alignment);
 
 /// Copies the blob's bytes, verifying them on the way. If it throws, discard what was already written.
 /// `variable` names a variable in the blob, for the error message.

@@ -40,6 +40,8 @@ public:
     /// Throws if the file has changed since it was examined. Downloads are charged to `job`, or without one
     /// to the job that examined the file.
     virtual std::unique_ptr<FileReader> open(const JobLink& job) const = 0;
+    /// While the result lives, all readers share one descriptor. Each open is a round trip on a network disk.
+    [[nodiscard]] virtual std::shared_ptr<const void> keep_open() const { return nullptr; }
     /// Starts downloading a range, which stays in memory as long as the result does. Null for a local file.
     virtual std::shared_ptr<const void> prefetch(std::uint64_t /*offset*/, std::uint64_t /*length*/,
                                                  const JobLink& /*job*/) const {

@@ -137,6 +137,14 @@ public:
         return reader;
     }
 
+    std::shared_ptr<const void> keep_open() const override {
+        try {
+            return open({});
+        } catch (const Error&) {
+            return nullptr;  // The first read reports it.
+        }
+    }
+
 private:
     /// A hash of the first and the last bytes.
     std::size_t sample_of(FileReader& reader) const {

@@ -131,6 +131,14 @@ ReadLimit::ReadLimit(const std::vector<std::string>& sources, const std::string&
     }
 }
 
+void ReadLimit::add(const ReadLimit& other) {
+    for (const Readers& readers : other.limits_) {
+        if (std::ranges::count(limits_, readers) == 0) {
+            limits_.push_back(readers);
+        }
+    }
+}
+
 void ReadLimit::narrow(Permissions& permissions, bool may_regroup) const {
     const Readers file = readers_of(permissions);
     const auto all_admit = [this](const auto& admits) { return std::ranges::all_of(limits_, admits); };

@@ -34,6 +34,8 @@ public:
     ReadLimit(const std::vector<std::string>& sources, const std::string& folder);
 
     bool is_open() const { return limits_.empty(); }
+    /// Adds the sources of a limit for the same folder.
+    void add(const ReadLimit& other);
     /// Removes all access from users who may not read every source. With `may_regroup`, the file gets the
     /// sources' group if its own group may not read them.
     void narrow(Permissions& permissions, bool may_regroup) const;

@@ -7,6 +7,7 @@
 #include "core/edit/commit/rename_transaction.h"
 #include "core/io/access.h"
 #include "core/io/local_storage.h"
+#include "core/io/snapshot_storage.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "core/workspace/locator.h"
 #include "core/workspace/run_checker.h"
@@ -174,7 +175,7 @@ EditTarget EditTargets::at(const std::string& folder,
     std::vector<std::string> warnings;
     EditTarget target{.ledger = ledger_for(storage, folder, warnings),
                       .run = {.folder = folder},
-                      .open = std::bind_front(&Workspace::open, workspace_),
+                      .open = std::bind_front(&Workspace::open, workspace_->snapshot()),
                       .cache = &workspace_->cache(),
                       .health_cache = health_cache_,
                       .quiet_job = &job_->quiet()};
@@ -296,7 +297,7 @@ Plan EditTargets::watched(Plan plan, const EditTarget& target, const std::vector
             }
         }
         if (layout != nullptr) {
-            Run run = layout->list(storage, folder, job).value_or(Run());
+            Run run = layout->list(SnapshotStorage(storage), folder, job).value_or(Run());
             const std::set<std::string> pins = Ledger(Folder(storage, folder)).pins();
             std::ranges::for_each(run.saves,
                                   [&pins](Save& save) { save.is_pinned = pins.contains(save.name); });

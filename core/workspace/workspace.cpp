@@ -12,6 +12,7 @@
 #include "core/edit/commit/ledger.h"
 #include "core/edit/resolve/step_counters.h"
 #include "core/io/local_storage.h"
+#include "core/io/snapshot_storage.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/checkpoint/quantized.h"
 #include "core/model/run/same_sizes.h"
@@ -145,6 +146,12 @@ Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
 Workspace Workspace::for_job(const JobContext& job) const {
     Workspace copy = *this;
     copy.storage_ = copy.mounts_ = mounts_->charged_to(job.link());
+    return copy;
+}
+
+Workspace Workspace::snapshot() const {
+    Workspace copy = *this;
+    copy.storage_ = std::make_shared<SnapshotStorage>(*mounts_);
     return copy;
 }
 

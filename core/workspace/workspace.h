@@ -39,6 +39,8 @@ public:
 
     /// A copy whose downloads are charged to `job`, and stop if it is cancelled.
     Workspace for_job(const JobContext& job) const;
+    /// A copy that lists each folder only once, for opening many saves of a run.
+    Workspace snapshot() const;
 
     const Registry& registry() const { return registry_; }
     /// The given storage, wrapped so that each archive also appears as a folder.

@@ -7,12 +7,12 @@
 namespace ckptscope::test {
 namespace {
 
-/// Eight matrices of 1 MiB, and `b`.
+/// Sixteen matrices of 512 KiB, and `b`.
 std::vector<Floats> large_weights(int step) {
     std::vector<Floats> weights = {{"b", {3}, {static_cast<float>(step), 1, 2}}};
-    for (int layer = 0; layer < 8; ++layer) {
+    for (int layer = 0; layer < 16; ++layer) {
         Floats& weight =
-            weights.emplace_back(Floats{fmt::format("w{}", layer), {512, 512}, counting(262'144)});
+            weights.emplace_back(Floats{fmt::format("w{}", layer), {256, 512}, counting(131'072)});
         weight.values[0] = static_cast<float>(step);
     }
     return weights;
@@ -23,7 +23,7 @@ LargeSave converted(const std::string& name, const std::string& format, const st
     return {name, [=](const Scratch& folder, int step) {
                 const Scratch source;
                 std::vector<std::string> words = {
-                    "save",     source.write("m.safetensors", pt::safetensors(large_weights(step))),
+                    "save",     source.write("m.npz", pt::npz(large_weights(step))),
                     "--format", format,
                     "--out",    folder / file,
                     "--yes"};
@@ -49,6 +49,7 @@ LargeSave of_ranks(const sharded::RankJob& job, const std::string& small) {
     return {job.name,
             [job](const Scratch& folder, int step) {
                 sharded::Model model = job.model(1);
+                model[job.table].alias = "";
                 Shape& table = model[job.table].shape;
                 table[0] = 6 * (65'536 / table[1]);
                 return sharded::write_tree(folder, job.save(1),
@@ -63,7 +64,7 @@ std::vector<LargeSave> large_saves() {
     using namespace sharded;  // NOLINT(google-build-using-namespace)
     const std::string norm = "decoder.final_layernorm.weight";
     return {converted("TensorFlowV2", "tf-v2", "model", 8),
-            converted("TensorFlowV1", "tf-v1", "model", 8),
+            converted("TensorFlowV1", "tf-v1", "model"),
             converted("Safetensors", "safetensors", "m.safetensors"),
             converted("SafetensorsShards", "safetensors", "m", 8),
             converted("Torch", "torch", "m.pt"),

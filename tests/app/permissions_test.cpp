@@ -61,7 +61,7 @@ TEST_F(Privacy, OnePrivateFileOfAnySourceLimitsEveryDestination) {
     set_modes("open", 0644);
     age(run.root());
     EXPECT_THAT(restore({"--into", run / "open"}), testing::HasSubstr("Fewer users may read a source"));
-    for (const char* name : {"new.index", "new.data-00000-of-00002", "open/model-31.data-00000-of-00002"}) {
+    for (const char* name : {"new.index", "new.data-00001-of-00002", "open/model-31.data-00001-of-00002"}) {
         EXPECT_EQ(mode(name), 0600) << name;
     }
     EXPECT_EQ(mode("open/checkpoint"), 0644);

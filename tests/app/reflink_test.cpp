@@ -54,7 +54,9 @@ TEST_P(Reflinks, ANewSaveWritesLittleAndIsStillACopyOfItsOwn) {
     EXPECT_EQ(messages(verified(open(copy))), "");
     EXPECT_EQ(values(copy, GetParam().small), values(source, GetParam().small));
     for (const auto& [name, contents] : digest(open(copy))) {
-        EXPECT_TRUE(name.starts_with(GetParam().small) || contents == expected.at(name)) << name;
+        EXPECT_TRUE(name == GetParam().small || name.starts_with("optimizer.state." + GetParam().small) ||
+                    contents == expected.at(name))
+            << name;
     }
 }
 

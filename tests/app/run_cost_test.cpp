@@ -43,7 +43,7 @@ std::vector<RunKind> run_kinds() {
          [](const Scratch& run, int step) {
              run.write(fmt::format("net-1_{}.ckpt", step), ms::floats("w", {2}, {1, 2}));
          }},
-        {"Trainer", write_trainer_save_with_a_long_log},
+        {"Trainer", pt::write_trainer_save},
         {"Script", pt::write_epoch},
         {"Dcp", [](const Scratch& run, int step) { pt::write_dcp(run, step); }},
         run_of(sharded::zero_job("DeepSpeed", {})),
@@ -71,16 +71,19 @@ protected:
         const DiskUse small = use_of(few, words);
         const DiskUse large = use_of(many, words);
         EXPECT_LE(large.read, 12 * small.read) << words[0];
-        EXPECT_LE(large.opens + large.listings, 12 * (small.opens + small.listings)) << words[0];
+        EXPECT_LE(large.opens, 12 * small.opens) << words[0];
+        EXPECT_LE(large.listings, 12 * small.listings) << words[0];
+        EXPECT_LE(large.listings_of_the_top, small.listings_of_the_top + 3) << words[0];
     }
 
     Scratch few;
     Scratch many;
 };
 
+/// Pruning takes two saves from one run, and twenty from the other.
 TEST_P(RunCost, TenTimesTheSavesCostAboutTenTimesAsMuch) {
-    write(few, 6);
-    write(many, 51);
+    write(few, 3);
+    write(many, 21);
     expect_linear({"ls"});
     expect_linear({"history"});
     expect_linear({"drift"});
@@ -98,6 +101,16 @@ TEST_P(RunCost, PicturesBesideTheSavesAreNotOpened) {
     EXPECT_LE(use_of(many, {"history"}).opens, use_of(few, {"history"}).opens + 20);
 }
 
+TEST(TrainerCost, ListingReadsTheLogOfOneSaveOnly) {
+    const Scratch run;
+    for (int step = 1; step <= 40; ++step) {
+        write_trainer_save_with_a_long_log(run, step);
+    }
+    const std::uint64_t log = std::filesystem::file_size(run / "checkpoint-40/trainer_state.json");
+    const DiskUse use = disk_use_of(run.root(), [&] { EXPECT_EQ(cli({"ls", run.root()}).status, 0); });
+    EXPECT_LT(use.read, (2 * log) + (40 * 20'000));
+}
+
 TEST(StoreCost, TheHistoryOfPassesTakesAFewRequestsForEach) {
     constexpr std::size_t kPasses = 60;
     const Scratch run;
@@ -108,7 +121,8 @@ TEST(StoreCost, TheHistoryOfPassesTakesAFewRequestsForEach) {
         run.write(fmt::format("pass-{:05}/done", pass), "ok\n");
     }
     const Store store;
-    EXPECT_EQ(cli({"history", store.upload(run.root(), "run"), "--json"}).parsed()["saves"].size(), kPasses);
+    EXPECT_EQ(cli({"history", store.upload(run.root(), "run"), "--json"}).parsed()["checkpoints"].size(),
+              kPasses);
     EXPECT_LE(store.requests().size(), 3 * kPasses);
 }
 
@@ -123,7 +137,7 @@ TEST(RankCost, AJobOpensTheFileOfEachRankAFewTimesHoweverManyVariablesItHolds) {
         run, "global_step1", sharded::ZeroJob{.stage = 3, .ranks = kRanks}.tag({1, weights}));
     const std::size_t files = tree_of(save).size();
     for (const char* command : {"stats", "verify"}) {
-        EXPECT_LE(disk_use_of(save, [&] { EXPECT_EQ(cli({command, save}).status, 0); }).opens, 4 * files);
+        EXPECT_LE(disk_use_of(save, [&] { EXPECT_EQ(cli({command, save}).status, 0); }).opens, 5 * files);
     }
 }
 

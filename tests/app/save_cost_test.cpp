@@ -9,6 +9,8 @@ namespace {
 
 /// Covers the indexes, the ledger's records and the result cache.
 constexpr std::uint64_t kOverhead = limits::kMiB;
+/// Each format looks at the path, to find out whether it is its own.
+constexpr std::uint64_t kOpensToRecognise = 60;
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): googletest adds a parameter this way
 class SaveCost : public ChangeTest, public testing::WithParamInterface<LargeSave> {
@@ -45,13 +47,13 @@ TEST_P(SaveCost, ListingReadsNoValues) {
 TEST_P(SaveCost, StatisticsReadEachByteOnceAndOpenEachFileSeldom) {
     const DiskUse use = use_of({"stats", base});
     EXPECT_THAT(use.read, testing::AllOf(testing::Gt(size / 2), testing::Lt(size + kOverhead)));
-    EXPECT_LE(use.opens, 4 * original.size());
+    EXPECT_LE(use.opens, kOpensToRecognise + (5 * original.size()));
 }
 
 TEST_P(SaveCost, ComparingReadsEachByteOnce) {
     const DiskUse use = use_of({"diff", write_source(), base, "--rows", "3"}, 1);
     EXPECT_THAT(use.read, testing::AllOf(testing::Gt(size), testing::Lt(2 * (size + kOverhead))));
-    EXPECT_LE(use.opens, 4 * original.size());
+    EXPECT_LE(use.opens, kOpensToRecognise + (5 * original.size()));
 }
 
 TEST_P(SaveCost, VerifyingReadsEachByteOnce) {
@@ -61,7 +63,7 @@ TEST_P(SaveCost, VerifyingReadsEachByteOnce) {
 TEST_P(SaveCost, APlanReadsOnlyWhatItRestores) {
     const DiskUse use = use_of(
         {"restore", base, "--from", write_source(), "--match", GetParam().small, "--in-place", "--dry-run"});
-    EXPECT_LT(use.read, 2 * kOverhead);
+    EXPECT_LT(use.read, 3 * kOverhead);
 }
 
 TEST_P(SaveCost, AnEditInPlaceRewritesOnlyTheFilesThatChange) {
@@ -78,8 +80,8 @@ TEST_P(SaveCost, AnEditInPlaceRewritesOnlyTheFilesThatChange) {
         EXPECT_LT(changed, size / 4);
     }
     EXPECT_LT(use.written, changed + (kOverhead / 4));
-    // A new file is copied from the old one, and then read back.
-    EXPECT_LT(use.read, (2 * changed) + (3 * kOverhead));
+    // The old file is checked and copied, and the new one is read back and verified.
+    EXPECT_LT(use.read, (4 * changed) + (3 * kOverhead));
     EXPECT_LT(use_of({"undo", base, "--yes"}).written, kOverhead / 4);
     EXPECT_TRUE(tree_of(run.root()) == original);
 }

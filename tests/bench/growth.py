@@ -70,7 +70,7 @@ def other_files(count: int, folder: Path) -> None:
 
 def commands_on(program: str, folder: Path, out: Path) -> dict[str, list[object]]:
     """In an order in which each finds something to do."""
-    saves = json.loads(run(program, "history", folder, "--json").stdout)["saves"]
+    saves = json.loads(run(program, "history", folder, "--json").stdout)["checkpoints"]
     first, last = saves[0]["path"], saves[-1]["path"]
     restore = ["restore", last, "--from", first, "--match", MATRIX]
     return {
@@ -89,7 +89,7 @@ def commands_on(program: str, folder: Path, out: Path) -> dict[str, list[object]
         "rm": ["rm", saves[1]["path"], "--force", "--yes"],
         "resume-from": ["resume-from", first, "--force", "--yes"],
         "undo": ["undo", folder, "--force", "--yes"],
-        "prune": ["prune", folder, "--keep-last", 1, "--force", "--yes"],
+        "prune": ["prune", folder, "--keep-last", 1, "--yes"],
         "trash": ["trash", folder],
         "recover": ["recover", folder],
         "trash --empty": ["trash", folder, "--empty", "--yes"],

@@ -23,6 +23,7 @@ std::map<std::string, std::uint64_t> io_counters() {
 }
 
 void count_opens(int events, DiskUse& use) {
+    constexpr int kFirstWatch = 1;
     std::array<char, 65'536> buffer{};
     for (ssize_t size = 0; (size = ::read(events, buffer.data(), buffer.size())) > 0;) {
         inotify_event event{};
@@ -36,6 +37,7 @@ void count_opens(int events, DiskUse& use) {
                 ++use.opens;
             } else if ((event.mask & IN_OPEN) != 0 && event.len == 0) {
                 ++use.listings;
+                use.listings_of_the_top += event.wd == kFirstWatch ? 1 : 0;
             }
         }
     }
@@ -61,7 +63,7 @@ DiskUse disk_use_of(const std::string& folder, const std::function<void()>& acti
     action();
     const auto after = io_counters();
     const auto growth = [&](const char* name) { return after.at(name) - before.at(name); };
-    DiskUse use{.read = growth("rchar:"), .written = growth("wchar:"), .read_calls = growth("syscr:")};
+    DiskUse use{.read = growth("rchar:"), .written = growth("wchar:")};
     count_opens(events, use);
     ::close(events);
     return use;

@@ -131,7 +131,7 @@ std::string TorchSave::with_root(const std::string& value) const {
     pt::Pairs members = {{"archive/data.pkl", "\x80\x02" + value + "."}, {"archive/byteorder", "little"}};
     members.insert(members.end(), storages_.begin(), storages_.end());
     members.emplace_back("archive/version", "3\n");
-    return pt::zip(members);
+    return pt::zip(members, false, 64);
 }
 
 std::string torch_size(const Shape& shape) {

@@ -45,7 +45,7 @@ void write_three(const Scratch& run, const std::function<void(const Scratch&, in
 
 }  // namespace
 
-std::string zip(const Pairs& members, bool is_wide) {
+std::string zip(const Pairs& members, bool is_wide, std::size_t alignment) {
     constexpr std::uint64_t kFull = 0xFFFFFFFF;
     std::string bytes;
     std::string directory;
@@ -58,9 +58,11 @@ std::string zip(const Pairs& members, bool is_wide) {
             fmt::format("PK\1\2{}{}{}{}{}{}", little(2, {0, 0, 0x0808, 0, 0, 0}),
                         little(4, {crc, length, length}), little(2, {name.size(), wide.size(), 0, 0, 0}),
                         little(4, {0, is_wide ? kFull : bytes.size()}), name, wide);
-        bytes +=
-            fmt::format("PK\3\4{}{}{}{}{}PK\7\x08{}", little(2, {0, 0x0808, 0, 0, 0}), little(4, {0, 0, 0}),
-                        little(2, {name.size(), 0}), name, data, little(4, {crc, data.size(), data.size()}));
+        const std::size_t gap = -(bytes.size() + 30 + name.size() + 4) % alignment;
+        const std::string padding = alignment > 1 ? "FB" + little(2, {gap}) + std::string(gap, 'Z') : "";
+        bytes += fmt::format("PK\3\4{}{}{}{}{}PK\7\x08{}", little(2, {0, 0x0808, 0, 0, 0}),
+                             little(4, {0, 0, 0}), little(2, {name.size(), padding.size()}), name + padding,
+                             data, little(4, {crc, data.size(), data.size()}));
     }
     const std::uint64_t count = members.size();
     const std::string wide_end = "PK\6\6" + little(8, {44}) + little(4, {0, 0, 0}) +

@@ -13,7 +13,7 @@ using Pairs = std::vector<std::pair<std::string, std::string>>;
 using Storages = std::map<std::string, std::vector<float>>;
 
 /// As in torch's, the local headers have no sizes. A wide one has all its numbers in zip64 fields.
-std::string zip(const Pairs& members, bool is_wide = false);
+std::string zip(const Pairs& members, bool is_wide = false, std::size_t alignment = 1);
 
 /// The opcodes of one value each.
 std::string number(std::uint64_t value);

@@ -1,5 +1,4 @@
 #include "tests/support/disk_use.h"
-#include "tests/support/torch_files.h"
 #include "tests/ui/restore_fixture.h"
 
 namespace ckptscope::test {
@@ -11,17 +10,15 @@ using testing::Not;
 
 class LongReads : public RestoreWindowTest {
 protected:
-    /// Three sparse saves, each with a `w` of 1 TiB and a small `b`.
+    /// Three sparse saves, each with a `w` of 1 TiB in one shard and a small `b` in another.
     LongReads() {
-        constexpr std::uint64_t kBytes = (std::uint64_t{1} << 40U) + 8;
-        const std::string header = pt::safetensors(
-            fmt::format(R"({{"b": {{"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}},)"
-                        R"("w": {{"dtype": "F32", "shape": [1073741824, 256], "data_offsets": [8, {}]}}}})",
-                        kBytes),
-            "");
-        for (const char* name : {"step_1.safetensors", "step_2.safetensors", "step_3.safetensors"}) {
-            folder.write(name, header);
-            folder.truncate(name, header.size() + kBytes);
+        constexpr std::uint64_t kBytes = std::uint64_t{1} << 40U;
+        for (const std::string name : {"model-1", "model-2", "model-3"}) {
+            Bundle bundle(2);
+            bundle.add("b", {2}, packed<float>({1, 2}), 0);
+            bundle.add("w", {kBytes / 1024, 256}, "", 1).set_size(kBytes);
+            bundle.write(folder, name);
+            folder.truncate(name + ".data-00001-of-00002", kBytes);
         }
         age(folder.root());
     }
@@ -40,8 +37,8 @@ protected:
 TEST_F(LongReads, NoViewReadsAHugeRunUnasked) {
     const DiskUse use = disk_use_of(folder.root(), [this] {
         open(folder.root());
-        EXPECT_TRUE(can_press("Statistics (1.0 TiB)"));
-        EXPECT_TRUE(can_press("Drift (3.0 TiB)"));
+        EXPECT_TRUE(can_press("Statistics (1.00 TiB)"));
+        EXPECT_TRUE(can_press("Drift (3.00 TiB)"));
         for (const std::string& tab : tabs()) {
             go_to_tab(QString::fromStdString(tab));
         }
@@ -52,6 +49,7 @@ TEST_F(LongReads, NoViewReadsAHugeRunUnasked) {
 
 TEST_F(LongReads, ThePlanOfARestoreComesAtOnceAndSaysWhatIsUnread) {
     ask_to_restore(folder.root(), "b");
+    choose("Save as", "Replace it in place");
     EXPECT_THAT(summary(), AllOf(HasSubstr("has not been read"), Not(HasSubstr("The result is clean"))));
 }
 

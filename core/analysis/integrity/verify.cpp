@@ -34,10 +34,8 @@ private:
     std::set<std::string> said_;
 };
 
-}  // namespace
-
-Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job,
-                          const std::set<std::string>& skipped) {
+Verification verify_unsummed(const Checkpoint& checkpoint, const std::set<std::string>& skipped,
+                             const DeferredChecks& summed, JobContext& job) {
     const auto is_skipped = [&skipped](const Extent& extent) {
         return skipped.contains(extent.file->path());
     };
@@ -53,7 +51,7 @@ Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job,
     std::vector<Checksum> others = checkpoint.checksums;
     others.insert(others.end(), checkpoint.file_checksums.begin(), checkpoint.file_checksums.end());
     std::erase_if(others, [&](const Checksum& checksum) { return is_skipped(checksum.extent); });
-    const CheckFailures failures = check_sources(sources, others, {}, job);
+    const CheckFailures failures = check_sources(sources, others, summed, job);
 
     Verification result{.findings = checkpoint.findings};
     if (checkpoint.variables.empty() && checkpoint.facts.empty() && result.findings.empty()) {
@@ -74,6 +72,13 @@ Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job,
     return result;
 }
 
+}  // namespace
+
+Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job,
+                          const std::set<std::string>& skipped) {
+    return verify_unsummed(checkpoint, skipped, {}, job);
+}
+
 Verification verify(const Checkpoint& checkpoint, JobContext& job) {
     const auto is_stored_twice = [](const Variable& variable) {
         return variable.has_replicas() || variable.is_master || !variable.working_copies.empty();
@@ -82,11 +87,19 @@ Verification verify(const Checkpoint& checkpoint, JobContext& job) {
         std::ranges::none_of(checkpoint.variables, is_stored_twice)) {
         return verify_bytes(checkpoint, job);
     }
-    job.expect(2);
+    const KeptOpen open = job.keep_files_open();
+    job.expect(3);
+    // First, so that the checksums need not read the masters again.
+    DeferredChecks summed;
+    Findings of_copies;
+    {
+        JobContext copies(job, 1);
+        of_copies = compare_working_copies(checkpoint, summed, copies);
+    }
     Verification result;
     {
         JobContext bytes(job, 1);
-        result = verify_bytes(checkpoint, bytes);
+        result = verify_unsummed(checkpoint, {}, summed, bytes);
     }
     JobContext rest(job, 1);
     std::ranges::move(check_tables(checkpoint, result.findings, rest), std::back_inserter(result.findings));
@@ -94,7 +107,7 @@ Verification verify(const Checkpoint& checkpoint, JobContext& job) {
         result.findings.push_back(*std::move(disagreement));
     }
     if (result.corrupt.empty()) {
-        std::ranges::move(compare_working_copies(checkpoint, rest), std::back_inserter(result.findings));
+        std::ranges::move(of_copies, std::back_inserter(result.findings));
     }
     return result;
 }

@@ -51,11 +51,10 @@ Agreement agreement_of(const Values& rounded, const Values& copy) {
     return agreement;
 }
 
-Agreement agreement_of(const MasterAndCopy& pair, JobContext& job) {
+Agreement agreement_of(const MasterAndCopy& pair, ReadContext& context) {
     constexpr std::uint64_t kAtOnce = 65'536;
     Agreement agreement = Agreement::Same;
     try {
-        ReadContext context(job, Checksums::Ignore);
         const Box whole = Box::whole(pair.master->shape);
         const Variable as_copy = converted(*pair.master, pair.copy->dtype);
         VariableReader master(as_copy, whole, context);
@@ -87,7 +86,7 @@ Problem spoiled(const MasterAndCopy& pair) {
 
 }  // namespace
 
-Findings compare_working_copies(const Checkpoint& checkpoint, JobContext& job) {
+Findings compare_working_copies(const Checkpoint& checkpoint, DeferredChecks& summed, JobContext& job) {
     std::vector<MasterAndCopy> pairs = unlisted_copies(checkpoint);
     for (const Group& group : checkpoint.groups) {
         const Variable& weight = checkpoint.variables[group.head];
@@ -100,10 +99,16 @@ Findings compare_working_copies(const Checkpoint& checkpoint, JobContext& job) {
     }
     std::vector<Agreement> agreements(pairs.size());
     job.expect(pairs.size());
-    parallel_for(pairs.size(), [&](std::size_t index, std::size_t /*worker*/) {
-        agreements[index] = agreement_of(pairs[index], job);
+    std::vector<ReadContext> contexts;
+    std::generate_n(std::back_inserter(contexts), worker_count(),
+                    [&job] { return ReadContext(job, Checksums::Defer); });
+    parallel_for(pairs.size(), [&](std::size_t index, std::size_t worker) {
+        agreements[index] = agreement_of(pairs[index], contexts[worker]);
         job.advance(1);
     });
+    for (ReadContext& context : contexts) {
+        summed.merge(*context.deferred());
+    }
     Findings findings;
     std::vector<std::string> differing;
     std::map<std::string, std::vector<std::string>> by_gathered_file;
@@ -138,10 +143,11 @@ Findings compare_working_copies(const Checkpoint& checkpoint, JobContext& job) {
 }
 
 std::optional<Problem> spoiled_working_copy(const Checkpoint& checkpoint, JobContext& job) {
+    ReadContext context(job, Checksums::Ignore);
     for (const MasterAndCopy& pair : unlisted_copies(checkpoint)) {
         try {
             if (statistics_of(*pair.copy, job).not_finite() > 0 &&
-                agreement_of(pair, job) == Agreement::NotFiniteInTheCopy) {
+                agreement_of(pair, context) == Agreement::NotFiniteInTheCopy) {
                 return spoiled(pair);
             }
         } catch (const Error& error) {

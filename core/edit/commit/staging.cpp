@@ -150,10 +150,11 @@ private:
         if (!own.starts_with('/')) {
             return limit_;
         }
-        const bool is_plain_copy = file.original && folder_->writer().node(own);
-        std::vector<std::string> sources = is_plain_copy ? std::vector<std::string>() : plan_->sources;
-        sources.push_back(own);
-        return {sources, folder_->path()};
+        ReadLimit limit({own}, folder_->path());
+        if (const bool is_plain_copy = file.original && folder_->writer().node(own); !is_plain_copy) {
+            limit.add(limit_);
+        }
+        return limit;
     }
 
     /// Returns the file's CRC.

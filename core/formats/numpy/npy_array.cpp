@@ -153,11 +153,7 @@ NewFile array_of(const Variable& variable, JobContext& job) {
         throw cannot_store_dtype(variable, kNpzInfo);
     }
     const std::string header = header_for(code_of(variable.dtype), variable.shape);
-    return {.bytes = header.size() + variable.bytes(),
-            .produce = [=](ReadContext& context, const Sink& sink) {
-                sink(header);
-                stream_values(variable, context, sink);
-            }};
+    return values_after(header, variable);
 }
 
 }  // namespace ckptscope::numpy

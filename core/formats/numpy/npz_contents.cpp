@@ -167,6 +167,7 @@ bool is_lone_array(const FilePtr& file) {
 }
 
 void read_arrays(const FilePtr& file, Checkpoint& checkpoint, JobContext& job) {
+    const auto descriptor = file->keep_open();
     NpzReader reader(checkpoint, job);
     is_lone_array(file) ? reader.read_lone(file) : reader.read_zip(file);
     std::move(reader).finish();

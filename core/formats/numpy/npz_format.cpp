@@ -145,7 +145,8 @@ OutputFiles NpzFormat::lay_out(const Storage& /*storage*/, const ResolvedEdit& r
     }
     OutputFiles output;
     output.path = output.commit_marker = base_name(path);
-    output.files.emplace_back(stays_lone ? concatenated({}, std::move(members)) : zip_of(std::move(members)))
+    output.files
+        .emplace_back(stays_lone ? concatenated({}, std::move(members)) : zip_of(std::move(members), 1))
         .name = output.path;
     return output;
 }

@@ -95,12 +95,11 @@ Variable parameter_variable(const ParameterFile& parameter, const ParameterConfi
 }
 
 NewFile dense_parameter_file(std::string name, const Variable& variable, std::uint32_t layout) {
-    const auto produce = [variable, layout](ReadContext& context, const Sink& sink) {
-        sink(ParameterFile{.dtype = variable.dtype, .count = variable.count(), .layout = layout}.header());
-        stream_values(variable, context, sink);
-    };
-    return {
-        .name = std::move(name), .bytes = ParameterFile::kHeaderBytes + variable.bytes(), .produce = produce};
+    NewFile file = values_after(
+        ParameterFile{.dtype = variable.dtype, .count = variable.count(), .layout = layout}.header(),
+        variable);
+    file.name = std::move(name);
+    return file;
 }
 
 }  // namespace ckptscope::paddle

@@ -216,7 +216,7 @@ NewFile TorchBuilder::finish() && {
     for (NewFile& member : members) {
         member.name = file_.folder + "/" + member.name;
     }
-    return zip_of(std::move(members));
+    return zip_of(std::move(members), ZipFraming::kAlignment);
 }
 
 Arrangement arranged_like(const Variable& old, const Variable& variable) {

@@ -217,6 +217,7 @@ std::optional<std::uint64_t> StorageId::bytes() const {
 
 TorchFile TorchFile::read(const Extent& extent, JobContext& job) {
     require_present(extent);
+    const auto descriptor = extent.file->keep_open();
     const std::string head = read_bytes(extent.part(0, std::min(kHeadBytes, extent.length)), kHeadBytes);
     if (starts_as_stream(head)) {
         return read_stream(extent, job);

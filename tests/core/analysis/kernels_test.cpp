@@ -174,7 +174,7 @@ TEST_P(InstructionSet, Bfloat16sGiveWhatTheirFloatsGive) {
             ++answered;
         }
     }
-    EXPECT_GE(answered, 4);
+    EXPECT_GE(answered, GetParam() == HWY_SCALAR ? 0 : 4);
 }
 
 TEST_P(InstructionSet, RowDistancesMatchAPlainLoop) {

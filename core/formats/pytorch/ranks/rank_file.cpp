@@ -137,6 +137,7 @@ std::optional<std::string> flaw_in_rank_files(const Storage& storage, const std:
         if (const Problem* fault = file->fault()) {
             return fault->is_unreadable ? throw Error(Error::Kind::Forbidden, *fault) : name + " is missing";
         }
+        const auto descriptor = file->keep_open();
         if (is_cut_short(file) || !is_torch_file(file)) {
             return name + " is cut short";
         }
