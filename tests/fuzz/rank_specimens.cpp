@@ -21,7 +21,7 @@ auto pickle_in(std::function<Tree()> run, std::string name) {
                            pt::Pairs members = sound;
                            members[0].second = varied;
                            members[0].second.resize(rest.empty() ? varied.size() : sound[0].second.size());
-                           return pt::zip(members) + rest;
+                           return pt::zip(members, false, 64) + rest;
                        });
     };
 }

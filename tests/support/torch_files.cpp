@@ -260,6 +260,25 @@ void write_trainer_run(const Scratch& run) {
     write_three(run, write_trainer_save);
 }
 
+void write_sharded_trainer_run(const Scratch& run) {
+    write_trainer_run(run);
+    for (const int step : {1, 2, 3}) {
+        const std::string folder = fmt::format("checkpoint-{}/", step);
+        run.remove(folder + "model.safetensors");
+        std::vector<Floats> weights = weights_at(step);
+        weights.push_back({"c", {1}, {static_cast<float>(step)}});
+        std::vector<std::string> places;
+        for (const Floats& weight : weights) {
+            const std::string file = fmt::format("model-{:05}-of-00003.safetensors", places.size() + 1);
+            run.write(folder + file, safetensors({weight}));
+            places.push_back(fmt::format(R"("{}": "{}")", weight.name, file));
+        }
+        run.write(folder + "model.safetensors.index.json",
+                  fmt::format(R"({{"metadata": {{}}, "weight_map": {{{}}}}})", fmt::join(places, ", ")));
+    }
+    age(run.root());
+}
+
 void write_lightning_run(const Scratch& run) {
     write_three(run, write_lightning_save);
     std::filesystem::create_symlink("epoch=0-step=3.ckpt", run / "last.ckpt");

@@ -52,6 +52,8 @@ void write_epoch(const Scratch& run, int step);
 /// Saves 1, 2 and 3, written hours ago.
 void write_dcp_run(const Scratch& run);
 void write_trainer_run(const Scratch& run);
+/// `w`, `b` and `c` have a shard each.
+void write_sharded_trainer_run(const Scratch& run);
 /// `last.ckpt` is a link to the third.
 void write_lightning_run(const Scratch& run);
 void write_epochs(const Scratch& run);

@@ -261,6 +261,12 @@ void RenameTransaction::link(const Move& move) const {
             }
         }
     }
+    // Linking has changed the time of the arriving folder, by which a trainer rotates its saves.
+    if (const std::optional<Node> old = folder_->node(move.step->name); old && move.step->arrives()) {
+        Node dated = folder_->node(origin_of(*move.step)).value_or(Node());
+        dated.modified = old->modified;
+        folder_->writer().set_attributes(*folder_ / origin_of(*move.step), dated);
+    }
     dirty.sync();
 }
 

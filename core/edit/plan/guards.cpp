@@ -79,6 +79,10 @@ std::optional<Survey::value_type> last_foreign_write(const EditTarget& target, S
                 (step.action == Step::Action::Point ? target.folder().read_text(step.name) == step.after
                                                     : step.arrives() && entry->second == step.stamp)) {
                 found.erase(entry);
+            } else if (const auto save = found.find(std::string(step.enclosing_save()));
+                       save != found.end() && step.arrives() &&
+                       save->second.modified == step.stamp.modified) {
+                found.erase(save);
             }
         }
     }

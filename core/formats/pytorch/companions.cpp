@@ -66,7 +66,7 @@ void remark_on(const std::set<std::string>& entries, const ResolvedEdit& resolve
             "a warning.");
     }
     if (!entries.empty()) {
-        remarks.notes.push_back(fmt::format("Copied with the weights: {}.",
+        remarks.notes.push_back(fmt::format("Kept with the weights: {}.",
                                             listed(std::vector(entries.begin(), entries.end()), 10)));
     }
 }

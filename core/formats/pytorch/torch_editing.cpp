@@ -286,6 +286,9 @@ std::optional<NewFile> edited_torch_file(const ResolvedEdit& resolved, const Tie
         require_names_of_script(resolved);
     }
     const bool is_stream = contents.file.is_stream;
+    // A zip that was packed anew is stored as torch does it, so that it can be mapped.
+    const bool is_deflated = std::ranges::any_of(contents.file.storages | std::views::values,
+                                                 [](const Blob& blob) { return blob.packed.has_value(); });
     const Counters counters = std::move(contents.counters);
     const std::map<std::string, pickle::Route> routes = std::move(contents.counter_routes);
     Editor editor(resolved, std::move(contents));
@@ -294,7 +297,8 @@ std::optional<NewFile> edited_torch_file(const ResolvedEdit& resolved, const Tie
     }
     editor.set_values(tied, output, job);
     const Counters new_counts = counters_to_set(counters, resolved, name, output);
-    if (!is_stream && new_counts.empty() && changes_nothing(resolved, resolved.base->format)) {
+    if (!is_stream && !is_deflated && new_counts.empty() &&
+        changes_nothing(resolved, resolved.base->format)) {
         return NewFile::copy_of({}, resolved.base->shards.front());
     }
     for (const auto& [counter, value] : new_counts) {

@@ -36,6 +36,15 @@ Tree tree_with_ledger(const Scratch& run) {
     return tree;
 }
 
+/// Making a hard link changes a file's identity, even if it is removed again. A plan is then out of date.
+std::vector<std::string> identities_in(const Scratch& run) {
+    std::vector<std::string> identities;
+    for (const auto& [name, bytes] : tree_of(run.root())) {
+        identities.push_back(LocalStorage().file(run / name)->identity());
+    }
+    return identities;
+}
+
 /// The saves that ckptscope lists as complete, each with its files.
 std::map<std::string, Tree> complete_saves(const Scratch& run, const Tree& tree) {
     static const Workspace workspace;
@@ -181,6 +190,7 @@ protected:
         const Tree untouched = tree_with_ledger(trial->run);
         for (bool has_struck = true; has_struck && !HasFailure(); ++operation) {
             SCOPED_TRACE(operation);
+            const std::vector<std::string> identities = identities_in(trial->run);
             trial->storage->arm(fault, operation);
             const bool has_committed = trial->commits();
             has_struck = trial->storage->has_struck();
@@ -189,7 +199,8 @@ protected:
                 trial->storage->lose_unsynced(survivors);
             }
             const Tree left = tree_with_ledger(trial->run);
-            if (check_once(*trial, left, has_committed) || left != untouched) {
+            if (check_once(*trial, left, has_committed) || left != untouched ||
+                identities_in(trial->run) != identities) {
                 trial.emplace(GetParam());
             }
         }

@@ -1,7 +1,5 @@
 #include "tests/core/edit/scenarios.h"
 
-#include <fmt/ranges.h>
-
 #include "tests/support/mindspore.h"
 #include "tests/support/reading.h"
 #include "tests/support/resuming.h"
@@ -76,26 +74,6 @@ void write_lightning_run_with_a_copy(const Scratch& run) {
     age(run.write("last.ckpt", read_file(run / "epoch=0-step=3.ckpt")));
 }
 
-/// `w`, `b` and `c` have a file each.
-void write_sharded_trainer_run(const Scratch& run) {
-    pt::write_trainer_run(run);
-    for (const int step : {1, 2, 3}) {
-        const std::string folder = fmt::format("checkpoint-{}/", step);
-        run.remove(folder + "model.safetensors");
-        std::vector<Floats> weights = pt::weights_at(step);
-        weights.push_back({"c", {1}, {static_cast<float>(step)}});
-        std::vector<std::string> places;
-        for (const Floats& weight : weights) {
-            const std::string file = fmt::format("model-{:05}-of-00003.safetensors", places.size() + 1);
-            run.write(folder + file, pt::safetensors({weight}));
-            places.push_back(fmt::format(R"("{}": "{}")", weight.name, file));
-        }
-        run.write(folder + "model.safetensors.index.json",
-                  fmt::format(R"({{"metadata": {{}}, "weight_map": {{{}}}}})", fmt::join(places, ", ")));
-    }
-    age(run.root());
-}
-
 }  // namespace
 
 Planning restoring(const Destination& destination, const std::set<std::string>& targets,
@@ -124,7 +102,7 @@ std::vector<Scenario> scenarios() {
     const Framework ranks{write_ranks, mindspore_ranks_resume};
     const Framework trainer{pt::write_trainer_run, trainer_resumes};
     const Framework longer_trainer{write_four_trainer_saves, trainer_resumes};
-    const Framework sharded{write_sharded_trainer_run, trainer_resumes};
+    const Framework sharded{pt::write_sharded_trainer_run, trainer_resumes};
     const Framework dcp{pt::write_dcp_run, dcp_resumes};
     const Framework lightning{pt::write_lightning_run, lightning_resumes};
     const Framework with_a_copy{write_lightning_run_with_a_copy, lightning_resumes};
