@@ -122,6 +122,11 @@ void place_by_stored_step(Run& run) {
     }
 }
 
+/// A change in place was interrupted while the state file named the spare copy of the save.
+bool resumes_from_a_spare(const Storage& storage, const Run& run) {
+    return run.is_interrupted && !Ledger(Folder(storage, run.folder)).numbers_in(Ledger::Area::Spare).empty();
+}
+
 /// A script may end by exporting its model into the run's folder, which then opens as that model.
 std::optional<Run> run_beside_export(const Locator& locator, const std::string& path) {
     std::optional<Run> run = locator.storage().is_folder(path) && locator.checkpoint_at(path)
@@ -207,7 +212,7 @@ VerifiedSave Workspace::verify(const std::string& path, JobContext& job) const {
         std::ranges::move(parts_lost_since(*earlier, *save.checkpoint), std::back_inserter(findings));
     }
     if (const Save* resumed = run ? run->find(run->resume.value_or(run->pointed_at.value_or(""))) : nullptr;
-        resumed != nullptr && !resumed->may_be_complete()) {
+        resumed != nullptr && !resumed->may_be_complete() && !resumes_from_a_spare(*storage_, *run)) {
         findings.insert(
             findings.begin(),
             Finding::error({.file = resumed->path,

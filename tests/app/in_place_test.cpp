@@ -7,6 +7,8 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
+const std::string kShardOfC = "model-00003-of-00003.safetensors";
+
 class KeptFiles : public ChangeTest {
 protected:
     void SetUp() override { pt::write_sharded_trainer_run(run); }
@@ -50,6 +52,91 @@ TEST_F(KeptFiles, UndoIsRefusedOnceTheTrainerHasRotatedTheSaveAway) {
     restore("w");
     std::filesystem::remove_all(save);
     EXPECT_THAT(refusal({"undo", run.root()}), HasSubstr("is gone"));
+}
+
+TEST_F(KeptFiles, UndoNeverMixesInAShardThatWasRewrittenAtItsOldSize) {
+    restore("w");
+    run.write("checkpoint-2/" + kShardOfC, read_file(run / ("checkpoint-3/" + kShardOfC)));
+    EXPECT_THAT(refusal({"undo", run.root(), "--force"}), HasSubstr(kShardOfC + " has been written since"));
+}
+
+TEST_F(KeptFiles, ALargeShardWithAnotherTimeNeedsForceExceptInACopyOfTheRun) {
+    run.write("checkpoint-2/" + kShardOfC, pt::safetensors({{"c", {100'000}, counting(100'000)}}));
+    age(run.root());
+    const Tree before = tree_of(run.root());
+    restore("[wb]");
+    const Scratch copy(run.root());
+    change({"undo", copy.root()});
+    EXPECT_TRUE(tree_of(copy.root()) == before);
+    age(save + "/" + kShardOfC, std::chrono::hours(1));
+    EXPECT_THAT(refusal({"undo", run.root()}), HasSubstr("--force"));
+    change({"undo", run.root(), "--force"});
+    EXPECT_TRUE(tree_of(run.root()) == before);
+}
+
+TEST_F(KeptFiles, NotesInTheSaveNeitherStopAnUndoNorGetLost) {
+    for (const char* pattern : {"w", "[wb]"}) {
+        run.write("checkpoint-2/NOTES.md", "a");
+        run.write("checkpoint-2/old.png", "a");
+        Tree expected = tree_of(run.root());
+        restore(pattern);
+        for (const std::string name : {"checkpoint-2/NOTES.md", "checkpoint-2/plots/new.png"}) {
+            run.write(name, expected[name] = std::string("more ") + pattern);
+        }
+        run.remove("checkpoint-2/old.png");
+        expected.erase("checkpoint-2/old.png");
+        change({"undo", run.root()});
+        EXPECT_EQ(tree_of(run.root()), expected) << pattern;
+    }
+}
+
+TEST_F(KeptFiles, ARefusedUndoNeverAdvisesDeletingTheSave) {
+    restore("[wb]");
+    run.write("checkpoint-2/extra.bin", "mine");
+    EXPECT_THAT(refusal({"undo", run.root()}),
+                testing::AllOf(HasSubstr("Keep it"), Not(HasSubstr("Delete"))));
+}
+
+TEST_F(KeptFiles, TheEditsOfOneSaveAreUndoneNewestFirst) {
+    restore("w");
+    restore("b");
+    EXPECT_THAT(refusal({"undo", run.root(), "--change", "1"}), HasSubstr("--change 2"));
+}
+
+TEST_F(KeptFiles, AChangeThatWasRedoneCanBeUndoneAgain) {
+    const Tree before = tree_of(run.root());
+    restore("[wb]");
+    const Tree after = tree_of(run.root());
+    for (const char* undo : {"2", "4"}) {
+        change({"undo", run.root()});
+        EXPECT_EQ(tree_of(run.root()), before);
+        change({"undo", run.root(), "--change", undo});
+        EXPECT_EQ(tree_of(run.root()), after);
+    }
+}
+
+TEST_F(KeptFiles, TheShardInTheTrashIsNotCalledASoundSave) {
+    restore("w");
+    const Answer answer = cli({"verify", run / "_ckptscope/trash/000001/checkpoint-2"});
+    EXPECT_EQ(answer.status, 1);
+    EXPECT_THAT(answer.out, HasSubstr("one of 3 shards"));
+}
+
+TEST_F(KeptFiles, AFileThatAnotherSaveLinksToIsNotReplaced) {
+    run.remove("checkpoint-3/" + kShardOfC);
+    std::filesystem::create_symlink("../checkpoint-2/" + kShardOfC, run / ("checkpoint-3/" + kShardOfC));
+    EXPECT_THAT(refusal({"restore", save, "--from", run / "checkpoint-1", "--match", "c", "--slots", "keep",
+                         "--in-place"}),
+                HasSubstr("checkpoint-3 links to a file that would be replaced"));
+    restore("[wb]");
+    EXPECT_THAT(values(run / "checkpoint-3", "c"), testing::ElementsAre(2));
+}
+
+TEST_F(KeptFiles, ACorruptedOptimizerIsNotCopiedIntoANewSave) {
+    const std::string optimizer = read_file(save + "/optimizer.pt");
+    run.flip_byte("checkpoint-2/optimizer.pt", optimizer.find(packed<float>({2, 0})) + 2);
+    EXPECT_THAT(refusal({"save", save, "--out", out / "copy"}), HasSubstr("optimizer.pt"));
+    change({"save", save, "--strip-optimizer", "--out", out / "copy"});
 }
 
 }  // namespace

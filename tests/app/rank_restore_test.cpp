@@ -156,6 +156,16 @@ TEST_F(RankHomes, NaNInAWorkingCopyAloneIsRepaired) {
     expect_restore(trainer_job(2), base, "up.weight", trainer_job(3));
 }
 
+TEST_F(RankHomes, RepairingTheNaNRowsRoundsASpoiledWorkingCopyAnew) {
+    const RankJob job = zero_job("", {});
+    Model base = zero_model(2);
+    base["up.weight"].copy[5] = kNaN;
+    const std::string from = write(job, zero_model(1));
+    const std::string path = write(job, base);
+    change({"restore", path, "--from", from, "--rows", "nonfinite", "--in-place"});
+    expect_save(path, job.files(zero_model(2)));
+}
+
 TEST_F(RankHomes, NaNInOneFileOfATiedLayerIsRepaired) {
     const RankJob job = pipeline_job();
     const std::string from = write(job, job.model(1));

@@ -200,6 +200,14 @@ TEST_F(RankTags, NaNInAWorkingCopyAloneIsNoGoodSave) {
     EXPECT_EQ(check.status, 1);
     EXPECT_EQ(check.parsed()["last_good"], "global_step2");
     EXPECT_EQ(cli({"check", run / "global_step3"}).status, 1);
+    EXPECT_THAT(cli({"drift", run.root()}).out, testing::HasSubstr("working copy of up.weight holds NaN"));
+    const auto plan_for = [this](const std::string& name) {
+        return cli({"restore", run / "global_step3", "--from", run / "global_step2", "--match", name,
+                    "--in-place", "--dry-run"})
+            .out;
+    };
+    EXPECT_THAT(plan_for("up.bias"), testing::HasSubstr("NaN or Inf, in the working copy of up.weight"));
+    EXPECT_THAT(plan_for("up.weight"), testing::Not(testing::HasSubstr("The result holds NaN")));
     prune_to(1);
     EXPECT_THAT(saves(), ElementsAre("global_step2", "global_step3"));
 }

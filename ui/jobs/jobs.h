@@ -156,6 +156,8 @@ public:
     }
 
     bool is_busy() const { return job_ && job_->is_wanted; }
+    /// Busy, and not waiting for the user to accept what it reads.
+    bool is_running() const { return is_busy() && std::ranges::count(jobs_->offers(), job_) == 0; }
     std::optional<double> fraction() const { return is_busy() ? job_->context->fraction() : std::nullopt; }
 
 private:

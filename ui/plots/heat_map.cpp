@@ -270,7 +270,7 @@ void HeatMap::draw(QPainter& painter) const {
                   Qt::AlignHCenter);
     }
     if (!pictures_.empty() && pictures_.front().is_sample) {
-        const QString note = fetching_.is_busy() ? "A sample, while the rest is read" : "A sample only";
+        const QString note = fetching_.is_running() ? "A sample, while the rest is read" : "A sample only";
         const QRect badge(panel(0).topLeft() + QPoint(px(6), px(6)),
                           QSize(text_width(note, kLabelStyle) + px(14), px(20)));
         painter.fillRect(badge, theme().surface);

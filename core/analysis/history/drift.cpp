@@ -8,6 +8,7 @@
 
 #include "core/analysis/compare/comparison.h"
 #include "core/analysis/health/optimizer_reset.h"
+#include "core/analysis/integrity/working_copies.h"
 #include "core/analysis/values/masks.h"
 #include "core/model/checkpoint/grouping.h"
 #include "core/model/checkpoint/joined_tables.h"
@@ -223,6 +224,11 @@ private:
         }
         if (std::optional<Problem> damage =
                 failures.empty() ? checkpoint.damage_in_skipped_text() : std::nullopt) {
+            failures.push_back(Finding::error(*std::move(damage)));
+        }
+        if (std::optional<Problem> damage = failures.empty() && !is_wanted_
+                                                ? spoiled_working_copy(checkpoint, *cache_, job.quiet())
+                                                : std::nullopt) {
             failures.push_back(Finding::error(*std::move(damage)));
         }
         std::ranges::move(unread_in(checkpoint), std::back_inserter(failures));

@@ -84,6 +84,24 @@ Problem spoiled(const MasterAndCopy& pair) {
             .hint = "Training may run its first step on it. Restoring the weight rewrites both."};
 }
 
+bool is_spoiled(const MasterAndCopy& pair, JobContext& job) {
+    ReadContext context(job, Checksums::Ignore);
+    return statistics_of(*pair.copy, job).not_finite() > 0 &&
+           agreement_of(pair, context) == Agreement::NotFiniteInTheCopy;
+}
+
+/// Empty if a change to one of the files could not be detected.
+std::string key_of_sound_copies(const Checkpoint& checkpoint) {
+    std::string key = "sound working copies 1";
+    for (const FilePtr& file : checkpoint.shards) {
+        if (file->identity().empty()) {
+            return {};
+        }
+        key += fmt::format("\n{} {}", file->path(), file->identity());
+    }
+    return key;
+}
+
 }  // namespace
 
 Findings compare_working_copies(const Checkpoint& checkpoint, DeferredChecks& summed, JobContext& job) {
@@ -142,19 +160,40 @@ Findings compare_working_copies(const Checkpoint& checkpoint, DeferredChecks& su
     return findings;
 }
 
-std::optional<Problem> spoiled_working_copy(const Checkpoint& checkpoint, JobContext& job) {
-    ReadContext context(job, Checksums::Ignore);
+bool has_spoiled_working_copy(const Variable& variable, JobContext& job) {
+    return kind_of(variable.dtype) == DTypeKind::Float &&
+           std::ranges::any_of(variable.working_copies, [&](const Variable& copy) {
+               return is_spoiled({.master = &variable, .copy = &copy}, job);
+           });
+}
+
+std::optional<Problem> spoiled_working_copy(const Checkpoint& checkpoint, const Cache& cache,
+                                            JobContext& job) {
+    if (are_working_copies_known_sound(checkpoint, cache)) {
+        return std::nullopt;
+    }
+    const KeptOpen open = job.keep_files_open();
     for (const MasterAndCopy& pair : unlisted_copies(checkpoint)) {
         try {
-            if (statistics_of(*pair.copy, job).not_finite() > 0 &&
-                agreement_of(pair, context) == Agreement::NotFiniteInTheCopy) {
+            if (is_spoiled(pair, job)) {
                 return spoiled(pair);
             }
         } catch (const Error& error) {
             return error.problem();
         }
     }
+    if (const std::string key = key_of_sound_copies(checkpoint); !key.empty()) {
+        cache.put(key, "sound");
+    }
     return std::nullopt;
+}
+
+bool are_working_copies_known_sound(const Checkpoint& checkpoint, const Cache& cache) {
+    if (unlisted_copies(checkpoint).empty()) {
+        return true;
+    }
+    const std::string key = key_of_sound_copies(checkpoint);
+    return !key.empty() && cache.get(key).has_value();
 }
 
 }  // namespace ckptscope

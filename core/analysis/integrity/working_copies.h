@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/scan/cache.h"
 #include "core/model/checkpoint/checkpoint.h"
 #include "core/model/source/deferred_checks.h"
 
@@ -11,7 +12,12 @@ namespace ckptscope {
 /// `summed` gets the sums of what was read.
 Findings compare_working_copies(const Checkpoint& checkpoint, DeferredChecks& summed, JobContext& job);
 
-/// Looks only for that error, and so reads a master only if its copy is not finite.
-std::optional<Problem> spoiled_working_copy(const Checkpoint& checkpoint, JobContext& job);
+/// Whether a working copy has NaN or Inf that the variable lacks. Throws if a copy is damaged.
+bool has_spoiled_working_copy(const Variable& variable, JobContext& job);
+/// The first such error, or damage to a copy. A master is read only if its copy is not finite.
+std::optional<Problem> spoiled_working_copy(const Checkpoint& checkpoint, const Cache& cache,
+                                            JobContext& job);
+/// Whether there are no working copies, or `spoiled_working_copy` has found nothing in these files before.
+bool are_working_copies_known_sound(const Checkpoint& checkpoint, const Cache& cache);
 
 }  // namespace ckptscope

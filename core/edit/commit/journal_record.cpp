@@ -151,6 +151,9 @@ JournalRecord JournalRecord::of(const Plan& plan, const Folder& folder) {
         change.steps.emplace_back(Entry{step}).save_time =
             save ? std::optional(save->modified) : std::nullopt;
     }
+    for (KeptFile& file : change.kept) {
+        file.sample_crc = sample_crc_of(folder, file.name);
+    }
     return change;
 }
 
@@ -182,7 +185,8 @@ JournalRecord JournalRecord::parse(const std::string& text, const std::string& p
         change.kept.push_back(
             {.name = file.name(),
              .save = file.save(),
-             .stamp = {.files = 1, .bytes = file.bytes(), .modified = time_from(file.modified_ns())}});
+             .stamp = {.files = 1, .bytes = file.bytes(), .modified = time_from(file.modified_ns())},
+             .sample_crc = file.sample_crc32c()});
     }
     return change;
 }
@@ -210,6 +214,7 @@ std::string JournalRecord::text() const {
         own.set_save(file.save);
         own.set_bytes(file.stamp.bytes);
         own.set_modified_ns(nanoseconds(file.stamp.modified));
+        own.set_sample_crc32c(file.sample_crc);
     }
     fill(*message.mutable_faults(), faults);
     return text_of(message);
@@ -232,6 +237,26 @@ bool JournalRecord::is_written_by(const Entry& step, const Folder& folder, const
 
 std::string home_of(const Folder& folder) {
     return digest_of(folder.storage().canonical(folder.path()));
+}
+
+std::uint32_t sample_crc_of(const Folder& folder, const std::string& name) {
+    const FilePtr file = folder.storage().file(folder / name);
+    if (file->fault() != nullptr) {
+        return 0;
+    }
+    if (file->size() <= kSampledBytes) {
+        return crc32c(bytes_of(read_head(file, kSampledBytes)));
+    }
+    constexpr std::uint64_t kBlocks = 32;
+    constexpr std::uint64_t kBlockBytes = kSampledBytes / kBlocks;
+    const std::uint64_t stride = (file->size() - kBlockBytes) / (kBlocks - 1);
+    const auto descriptor = file->keep_open();
+    std::uint32_t crc = 0;
+    for (std::uint64_t block = 0; block < kBlocks; ++block) {
+        crc = crc32c(bytes_of(read_bytes(Extent::whole(file).part(block * stride, kBlockBytes), kBlockBytes)),
+                     crc);
+    }
+    return crc;
 }
 
 std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context,

@@ -54,6 +54,11 @@ std::vector<Fault> decoded_faults(std::string_view bytes);
 
 std::string home_of(const Folder& folder);
 
+inline constexpr std::uint64_t kSampledBytes = 65'536;
+/// The CRC of a small file, or of `kSampledBytes` from all over a large one. It identifies a kept file in a
+/// copy of the run, where the times differ.
+std::uint32_t sample_crc_of(const Folder& folder, const std::string& name);
+
 /// `JournalRecord::Entry::crc` for a file or a folder as it is now, without the files whose names are `name`
 /// followed by one of `left_out`.
 std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context,

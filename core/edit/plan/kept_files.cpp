@@ -65,6 +65,16 @@ bool Replacement::goes_file_by_file() const {
     return old.size() == fresh.size() && std::ranges::all_of(old, stands_alone);
 }
 
+std::set<std::string> Replacement::replaced_files(const Folder& folder,
+                                                  const std::vector<KeptFile>& kept) const {
+    std::set<std::string> names;
+    for (const Step& step : old) {
+        std::ranges::move(folder.files_in(step.name), std::inserter(names, names.end()));
+    }
+    std::ranges::for_each(kept, [&names](const KeptFile& file) { names.erase(file.name); });
+    return names;
+}
+
 std::vector<KeptFile> Replacement::keep_unchanged_files(const Folder& folder) {
     if (old.empty() || fresh.empty() || !fresh[0].writes()) {
         return {};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/model/edit/plan.h"
 
 namespace ckptscope {
@@ -13,6 +15,8 @@ struct Replacement {
     bool goes_file_by_file() const;
     /// Takes out of the steps the files that would be written as copies of themselves, and returns them.
     std::vector<KeptFile> keep_unchanged_files(const Folder& folder);
+    /// The old version's files, without those in `kept`.
+    std::set<std::string> replaced_files(const Folder& folder, const std::vector<KeptFile>& kept) const;
 };
 
 }  // namespace ckptscope

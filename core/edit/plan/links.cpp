@@ -36,6 +36,11 @@ std::set<std::string> entries_behind(const Folder& folder, const std::string& li
     return passed;
 }
 
+/// With the links above it resolved.
+std::string real_path_of(const Folder& folder, const std::string& entry) {
+    return join_path(folder.storage().canonical(parent_path(folder / entry)), base_name(entry));
+}
+
 /// The entry if it is a link, or else the links up to two levels below it. Large folders are cut short.
 std::vector<std::string> links_at(const Folder& folder, const std::string& name, int depth = 2) {
     constexpr std::size_t kMostEntries = 1000;
@@ -63,9 +68,7 @@ std::map<std::string, std::set<Linker>> linkers_of_saves(const EditTarget& targe
     for (const Save& save : target.run.saves) {
         for (const std::string& entry : save.files) {
             linker_by_entry.emplace(entry, Linker{.name = save.name, .is_a_save = true});
-            save_by_real_path.emplace(
-                join_path(folder.storage().canonical(parent_path(folder / entry)), base_name(entry)),
-                save.name);
+            save_by_real_path.emplace(real_path_of(folder, entry), save.name);
         }
     }
     for (const std::string& name : folder.names_in({})) {
@@ -87,6 +90,36 @@ std::map<std::string, std::set<Linker>> linkers_of_saves(const EditTarget& targe
         }
     }
     return linkers;
+}
+
+void require_no_save_linked_to(const EditTarget& target, const Save& changed,
+                               const std::set<std::string>& files) {
+    const Folder& folder = target.folder();
+    const auto leads_to_one = [&](const std::string& link) {
+        const std::set<std::string> passed = entries_behind(folder, link);
+        const std::string whole =
+            folder.storage().is_folder(folder / link) ? folder.storage().canonical(folder / link) : "";
+        return std::ranges::any_of(files, [&](const std::string& file) {
+            const std::string path = real_path_of(folder, file);
+            return passed.contains(path) || (!whole.empty() && is_within(path, whole));
+        });
+    };
+    const std::set<Linker> linkers = linkers_of_saves(target)[changed.name];
+    for (const Linker& linker : linkers) {
+        const Save* save = linker.is_a_save ? target.run.find(linker.name) : nullptr;
+        if (save == nullptr || (save->pattern.empty() && folder.is_link(save->name) && !save->is_pinned)) {
+            continue;
+        }
+        for (const std::string& entry : save->files) {
+            if (std::ranges::any_of(folder.links_in(entry), leads_to_one)) {
+                throw bad_request_for(
+                    changed.path,
+                    save->name + " links to a file that would be replaced, and would change too",
+                    Hint(Remedy::Into, "adds the result to the run") +
+                        Hint(Remedy::Out, "writes it elsewhere"));
+            }
+        }
+    }
 }
 
 }  // namespace ckptscope

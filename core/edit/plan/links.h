@@ -19,4 +19,9 @@ struct Linker {
 /// and directly in its other folders, such as `best/`.
 std::map<std::string, std::set<Linker>> linkers_of_saves(const EditTarget& target);
 
+/// Throws if another save links to one of these files of `changed`, and so would change with it. A link such
+/// as `last.ckpt` is only another name for the save.
+void require_no_save_linked_to(const EditTarget& target, const Save& changed,
+                               const std::set<std::string>& files);
+
 }  // namespace ckptscope

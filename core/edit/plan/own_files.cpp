@@ -15,13 +15,6 @@ std::string without_digits(std::string name) {
     return name;
 }
 
-/// Users may keep such files in every save. `README.md` is excluded because PEFT writes it.
-bool is_for_people(std::string_view name) {
-    static const RE2 document(
-        R"((?i).*\.(?:txt|md|jsonl?|csv|tsv|log|png|jpe?g|gif|svg|pdf|html|ipynb|wav|mp4))", RE2::Latin1);
-    return name != "README.md" && RE2::FullMatch(name, document);
-}
-
 bool is_left_by_a_writer(std::string_view name) {
     return base_name(name).starts_with(".tmp") || base_name(name).starts_with("._") ||
            name.ends_with(".tmp") || is_in_a_ledger(name);
@@ -59,6 +52,13 @@ void add_own_entries(const Folder& folder, const std::string& entry, OwnFiles::S
 }
 
 }  // namespace
+
+/// Users may keep such files in every save. `README.md` is excluded because PEFT writes it.
+bool is_for_people(std::string_view name) {
+    static const RE2 document(
+        R"((?i).*\.(?:txt|md|jsonl?|csv|tsv|log|png|jpe?g|gif|svg|pdf|html|ipynb|wav|mp4))", RE2::Latin1);
+    return name != "README.md" && RE2::FullMatch(name, document);
+}
 
 OwnFiles::Split OwnFiles::split(const Save& save, JobContext& job) {
     const bool is_a_folder =

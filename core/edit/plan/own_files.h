@@ -7,6 +7,9 @@
 
 namespace ckptscope {
 
+/// Whether the name, relative to a save's folder, is that of a note, a picture or the like.
+bool is_for_people(std::string_view name);
+
 /// Separates a save's own files from those that the user has put into its folder.
 class OwnFiles {
 public:

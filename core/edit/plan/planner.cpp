@@ -276,6 +276,7 @@ std::vector<Step> Planner::take_swaps() {
         const bool is_one_entry = old.size() == 1 && fresh.size() == 1;
         std::ranges::move(replacement.keep_unchanged_files(target_->folder()),
                           std::back_inserter(plan_.kept));
+        require_no_save_linked_to(*target_, save, replacement.replaced_files(target_->folder(), plan_.kept));
         if (replacement.goes_file_by_file()) {
             for (const Step& step : fresh) {
                 swaps.push_back(*std::ranges::find(old, step.name, &Step::name));

@@ -86,6 +86,18 @@ decltype(Plan::check) check_of(std::shared_ptr<const Format> format, const Stora
     };
 }
 
+/// A save with a corrupted part would look new and sound until training resumes from it.
+void require_sound_part(const CheckpointPtr& part, const std::string& /*staging*/, JobContext& job) {
+    const Findings findings = verify_bytes(*part, job).findings;
+    const std::span found = std::span(findings).subspan(part->findings.size());
+    if (const auto error = std::ranges::find_if(found, &Finding::is_error); error != found.end()) {
+        Problem problem = *error;
+        problem.hint = "The new save would get a copy of this file. Restore that variable too." +
+                       Hint(Remedy::StripOptimizer, "leaves the optimizer's state out");
+        throw Error(Error::Kind::Damaged, std::move(problem));
+    }
+}
+
 /// Opening has only sampled the replicas of `unchecked`, and reading them all is too much for a preview.
 decltype(Plan::check) all_checks(std::vector<decltype(Plan::check)> checks, CheckpointPtr unchecked) {
     return [checks = std::move(checks), unchecked = std::move(unchecked)](const std::string& staging,
@@ -162,6 +174,17 @@ std::vector<SaveWriter::Check> SaveWriter::lay_out_parts(OutputFiles& output) co
                              is_in_place ? std::optional(folder.path()) : std::nullopt, output, *job_)) {
             checks.push_back(
                 check_of(format, folder.storage(), *std::move(path), part, Copies(folder, output.files)));
+        }
+    }
+    std::set<std::string> copied;
+    for (const NewFile& file : output.files) {
+        if (file.original && !is_in_place) {
+            copied.insert(file.original->path());
+        }
+    }
+    for (const CheckpointPtr& part : request_->resolved.copied_parts) {
+        if (!part->shards.empty() && copied.contains(part->shards[0]->path())) {
+            checks.emplace_back(std::bind_front(require_sound_part, part));
         }
     }
     return checks;

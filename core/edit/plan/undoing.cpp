@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "core/base/path.h"
 #include "core/edit/commit/trash.h"
 #include "core/edit/plan/guards.h"
+#include "core/edit/plan/kept_since.h"
 #include "core/edit/plan/pinning.h"
 #include "core/edit/plan/planner.h"
 #include "core/edit/retention/save_health.h"
@@ -30,6 +33,7 @@ public:
           planner_(target, "Undo: " + change_.title),
           context_(job) {
         planner_.plan().undoes = change_.number;
+        adopt_users_files(target, change_);
         for (const JournalRecord::Entry& step : change_.steps) {
             // Entries in the ledger or in a hidden folder, such as pins and increments, are not saves.
             const bool is_apart = is_in_a_ledger(step.name) || folder_of(step.name).starts_with('.');
@@ -46,7 +50,7 @@ public:
         if (change_.has(Action::Delete)) {
             throw refusal("it deleted for good", earlier_changes_hint());
         }
-        keep_kept_files();
+        keep_kept_files(force);
         for (const auto& [key, entries] : arrived_) {
             take_back(key, entries);
         }
@@ -85,23 +89,14 @@ private:
                                std::move(hint));
     }
 
-    /// The old version needs the files that the change left in the save, unless the trash has copies of them.
-    void keep_kept_files() {
-        for (const KeptFile& file : change_.kept) {
-            if (folder_->has(
-                    target_->ledger.slot(change_.number, {.action = Action::Trash, .name = file.name}))) {
-                continue;
-            }
-            const std::optional<FileStamp> stamp = folder_->stamp(file.name);
-            if (!stamp || !stamp->has_size_of(file.stamp)) {
-                throw refusal(
-                    fmt::format("it replaced only some files of {}, and {} is gone or has been written since",
-                                file.save, file.name),
-                    earlier_changes_hint());
-            }
-            planner_.plan().kept.push_back({.name = file.name, .save = file.save, .stamp = *stamp});
-            kept_.insert(file.name);
+    void keep_kept_files(bool force) {
+        if (const std::optional<Problem> problem = change_in_kept_files(*target_, change_, force)) {
+            const Error error =
+                refusal(problem->cause, problem->hint.empty() ? earlier_changes_hint() : problem->hint);
+            throw problem->hint.empty() ? error : Error(Error::Kind::NeedsForce, error.problem());
         }
+        planner_.plan().kept = files_to_keep(*target_, change_);
+        std::ranges::transform(planner_.plan().kept, std::inserter(kept_, kept_.end()), &KeptFile::name);
     }
 
     /// A copy of the run has different times, so compare the contents in that case.
@@ -199,8 +194,13 @@ private:
             if (folder_->has(name) && !vacated_.contains(name)) {
                 throw refusal(
                     fmt::format("another {} has been written since, and nothing is put back over it", name),
-                    fmt::format("The earlier one stays in {}. Delete the later one, then undo change {}.",
-                                folder_of(steps[0].from), change_.number));
+                    change_.kept.empty()
+                        ? fmt::format(
+                              "The earlier one stays in {}. Delete the later one, then undo change {}.",
+                              folder_of(steps[0].from), change_.number)
+                        : fmt::format(
+                              "Keep it: {} has only those files of the earlier one that were replaced.",
+                              folder_of(steps[0].from)));
             }
         }
     }
@@ -286,6 +286,42 @@ private:
     std::map<std::string, std::optional<Run>> listings_;
 };
 
+/// After an undo has been undone, the change's files are those that the last such undo has moved.
+JournalRecord latest_record_of(const Ledger& ledger, const Trash& trash, const PastChange& change) {
+    JournalRecord latest = ledger.read(change.number);
+    for (const PastChange& later : trash.changes) {
+        if (later.is_undo && later.number > latest.number) {
+            if (JournalRecord record = ledger.read(later.number); record.undoes == latest.number) {
+                latest = std::move(record);
+            }
+        }
+    }
+    latest.title = change.title;
+    return latest;
+}
+
+/// Each change in place needs the files that it kept, so the changes to one save are undone newest first.
+void require_no_later_edit(const Ledger& ledger, const Trash& trash, const JournalRecord& change) {
+    const auto shares_a_save = [](const JournalRecord& a, const JournalRecord& b) {
+        return !a.kept.empty() && std::ranges::any_of(b.steps, [&a](const Step& step) {
+            return step.leaves() && step.save == a.kept[0].save;
+        });
+    };
+    for (const PastChange& later : trash.changes | std::views::reverse) {
+        if (later.is_undo || later.is_undone || later.trashed.empty() || later.number <= change.number) {
+            continue;
+        }
+        if (const JournalRecord record = ledger.read(later.number);
+            shares_a_save(change, record) || shares_a_save(record, change)) {
+            throw bad_request_for(
+                trash.folder,
+                fmt::format("\"{}\" cannot be undone yet, because change {} has changed that save since",
+                            change.title, later.number),
+                Hint(Remedy::Undo, "undoes that one first", fmt::format("--change {}", later.number)));
+        }
+    }
+}
+
 }  // namespace
 
 Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
@@ -306,7 +342,8 @@ Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
                                                    change == nullptr ? "does not exist" : "is undone already")
                                      : "there is no change to undo");
     }
-    JournalRecord recorded = target.ledger.read(change->number);
+    JournalRecord recorded = latest_record_of(target.ledger, trash, *change);
+    require_no_later_edit(target.ledger, trash, recorded);
     const auto is_an_increment = [](const Step& step) {
         return step.leaves() && folder_of(step.name).starts_with('.');
     };

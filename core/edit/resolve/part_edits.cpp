@@ -58,6 +58,8 @@ void split_into_parts(ResolvedEdit& resolved) {
             (part.items.empty() && !part.base->variables.empty());
         if (part.is_left_out || !is_unchanged(part)) {
             resolved.parts.push_back(std::move(part));
+        } else {
+            resolved.copied_parts.push_back(part.base);
         }
     }
 }

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "core/analysis/integrity/working_copies.h"
 #include "core/analysis/values/masks.h"
 #include "core/analysis/values/statistics.h"
 #include "core/base/limits.h"
@@ -114,6 +115,39 @@ Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, bool 
     return result;
 }
 
+/// Training runs its first step on the working copies. Those of a restored variable are written anew.
+void add_working_copies(const OpenDraft& draft, const std::vector<Match>& matches, bool reads_all,
+                        NotFiniteForecast& forecast, JobContext& job) {
+    std::set<std::size_t> rewritten;
+    for (const Match& match : matches) {
+        if (match.fit != Fit::Kept) {
+            rewritten.insert(match.target);
+        }
+    }
+    std::vector<const Variable*> rest;
+    std::uint64_t bytes = 0;
+    for (std::size_t index = 0; const Variable& variable : draft.base->variables) {
+        if (!rewritten.contains(index++) && !variable.working_copies.empty() &&
+            !draft.dropped.contains(variable.name)) {
+            rest.push_back(&variable);
+            bytes += variable.working_copies.size() * variable.working_copies[0].bytes();
+        }
+    }
+    if (!reads_all && bytes > limits::kGlanceBytes) {
+        forecast.unchecked = rest.size();
+        return;
+    }
+    for (const Variable* variable : rest) {
+        try {
+            if (has_spoiled_working_copy(*variable, job.quiet())) {
+                forecast.not_finite.push_back("the working copy of " + variable->display_name());
+            }
+        } catch (const Error&) {
+            forecast.is_all_read = false;
+        }
+    }
+}
+
 }  // namespace
 
 NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, bool reads_all,
@@ -139,6 +173,9 @@ NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& m
         if (has_faulty_values(variable, outcome.value, other, job)) {
             forecast.not_finite.push_back(variable.display_name());
         }
+    }
+    if (forecast.unchecked == 0 && !are_working_copies_known_sound(*draft.base, cache)) {
+        add_working_copies(draft, matches, reads_all, forecast, job);
     }
     return forecast;
 }

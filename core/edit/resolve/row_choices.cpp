@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/integrity/working_copies.h"
 #include "core/edit/resolve/faulty_rows.h"
 #include "core/edit/resolve/matching.h"
 #include "core/edit/resolve/word_rows.h"
@@ -106,6 +107,18 @@ void settle_repeats(const OpenDraft& draft, std::vector<Match>& matches) {
     });
 }
 
+/// NaN in a working copy alone needs no row of the source. Writing the master anew rounds its copies anew.
+void refresh_spoiled_copies(const OpenDraft& draft, Match& match, JobContext& job) {
+    const Variable& weight = draft.base->variables[match.target];
+    if (match.fit == Match::Fit::Kept && match.source &&
+        draft.restorations[match.restoration].rows.kind == RowChoice::Kind::NotFinite &&
+        has_spoiled_working_copy(weight, job)) {
+        match.fit = Match::Fit::Rows;
+        match.result = std::make_shared<const Variable>(weight);
+        match.remark = "clears NaN or Inf in its working copy, from its own float32 master";
+    }
+}
+
 }  // namespace
 
 void choose_rows(const OpenDraft& draft, const std::vector<RowInputs>& inputs, std::vector<Match>& matches,
@@ -115,6 +128,7 @@ void choose_rows(const OpenDraft& draft, const std::vector<RowInputs>& inputs, s
     for (const RowFamily& family : families) {
         try {
             choose_for(family, inputs[family.head().restoration], faulty, remarks, job);
+            refresh_spoiled_copies(draft, family.head(), job);
         } catch (const Error& error) {
             const auto named = std::ranges::find_if(family.matches(), [&](const Match& match) {
                 return family.target_of(match).name == error.problem().variable;

@@ -64,7 +64,8 @@ std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, JobCo
         problem.variable = owners[index]->name;
         return problem;
     }
-    return failures.others.empty() ? spoiled_working_copy(checkpoint, job.quiet()) : failures.others[0];
+    return failures.others.empty() ? spoiled_working_copy(checkpoint, Cache(), job.quiet())
+                                   : failures.others[0];
 }
 
 SaveHealth read_health(const EditTarget& target, const Save& save, const Cache& cache, JobContext& job) {

@@ -1,6 +1,7 @@
 #include "core/formats/pytorch/weights_format.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <ranges>
 #include <set>
@@ -226,6 +227,14 @@ Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, 
         reader.read_sharded(storage, weights);
     } else {
         reader.read_single(storage.file(weights));
+        static const RE2 shard(R"(.*-\d{5}-of-(\d{5})\.safetensors)", RE2::Latin1);
+        if (int count = 0; weights != path && RE2::FullMatch(weights, shard, &count) && count > 1) {
+            checkpoint.findings.push_back(Finding::error(
+                {.file = weights,
+                 .cause = fmt::format(
+                     "this is one of {} shards, and the folder has neither the others nor their index",
+                     count)}));
+        }
     }
     std::move(reader).finish(storage, weights);
     return checkpoint;

@@ -80,6 +80,8 @@ struct KeptFile {
     std::string name;
     std::string save;
     FileStamp stamp;
+    /// See `sample_crc_of`. It is set when the change is recorded.
+    std::uint32_t sample_crc = 0;
 };
 
 /// The total of those of the files that lie in the folder `name`.

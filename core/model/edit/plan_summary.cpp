@@ -80,7 +80,9 @@ std::vector<StepLine> lines_of(const Plan& plan) {
             lines[place->second].name = std::move(pattern);
         }
         lines[place->second].bytes += step.bytes;
-        lines[place->second].files += std::max<std::uint64_t>({1, files_written(step), step.stamp.files});
+        const std::uint64_t staying = step.leaves() ? stamp_of_kept(plan.kept, step.name).files : 0;
+        lines[place->second].files +=
+            std::max<std::uint64_t>({1, files_written(step), step.stamp.files - staying});
     }
     for (StepLine& line : lines) {
         std::string& remark = line.remark;

@@ -46,8 +46,10 @@ struct ResolvedEdit {
     std::optional<std::uint64_t> step;
     /// It is written outside the run (`--out`), so only the files that belong to a model are copied.
     bool is_export = false;
-    /// The save's other parts that change, each with that part as its base. The rest are copied.
+    /// The save's other parts that change, each with that part as its base.
     std::vector<ResolvedEdit> parts;
+    /// The rest, which are copied.
+    std::vector<CheckpointPtr> copied_parts;
     /// For an element of `parts`: that part is not written at all.
     bool is_left_out = false;
 
