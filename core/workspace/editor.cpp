@@ -46,7 +46,8 @@ std::string action_of(const OpenDraft& draft, const std::vector<Match>& matches)
         }
     }
     const auto count = static_cast<std::uint64_t>(std::ranges::count_if(matches, is_restored_variable));
-    const std::string rows = first->fit == Match::Fit::Rows ? count_of(first->rows, "row") + " of " : "";
+    const std::string rows =
+        first->fit == Match::Fit::Rows && first->reads_source() ? count_of(first->rows, "row") + " of " : "";
     return fmt::format(
         "Restore {} of {} from {}",
         count == 1 ? rows + draft.base->variables[first->target].display_name() : count_of(count, "variable"),

@@ -117,6 +117,7 @@ TEST_F(KeptFiles, AChangeThatWasRedoneCanBeUndoneAgain) {
 
 TEST_F(KeptFiles, TheShardInTheTrashIsNotCalledASoundSave) {
     restore("w");
+    std::filesystem::remove(run / "_ckptscope/trash/000001/checkpoint-2/model.safetensors.index.json");
     const Answer answer = cli({"verify", run / "_ckptscope/trash/000001/checkpoint-2"});
     EXPECT_EQ(answer.status, 1);
     EXPECT_THAT(answer.out, HasSubstr("one of 3 shards"));

@@ -7,6 +7,7 @@
 #include "core/edit/resolve/matching.h"
 #include "core/edit/resolve/word_rows.h"
 #include "core/model/checkpoint/lora_names.h"
+#include "core/model/source/computed_sources.h"
 
 namespace ckptscope {
 
@@ -110,11 +111,13 @@ void settle_repeats(const OpenDraft& draft, std::vector<Match>& matches) {
 /// NaN in a working copy alone needs no row of the source. Writing the master anew rounds its copies anew.
 void refresh_spoiled_copies(const OpenDraft& draft, Match& match, JobContext& job) {
     const Variable& weight = draft.base->variables[match.target];
-    if (match.fit == Match::Fit::Kept && match.source &&
+    if (match.fit == Match::Fit::Kept &&
         draft.restorations[match.restoration].rows.kind == RowChoice::Kind::NotFinite &&
         has_spoiled_working_copy(weight, job)) {
         match.fit = Match::Fit::Rows;
-        match.result = std::make_shared<const Variable>(weight);
+        // The same values, but computed, since what comes straight from the base is not written.
+        match.result =
+            std::make_shared<const Variable>(converted(converted(weight, DType::Float64), weight.dtype));
         match.remark = "clears NaN or Inf in its working copy, from its own float32 master";
     }
 }

@@ -74,7 +74,7 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, J
         throw Error(Error::Kind::Unrecognised,
                     {.file = file->path(),
                      .cause = "this is a part of a PyTorch file that was unzipped",
-                     .hint = "torch.load also needs the zipped file. Open the original file."});
+                     .hint = "torch.load also needs the zipped file. Open the one that torch.save wrote."});
     }
     if (contents.variables.empty() && !is_named_by_paddle(file->name())) {
         throw Error(Error::Kind::Unrecognised,

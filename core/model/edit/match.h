@@ -54,7 +54,7 @@ struct Match {
     std::uint64_t not_finite_after = 0;
 
     bool is_refused() const { return fit >= Fit::Missing; }
-    bool reads_source() const { return fit <= Fit::Rows; }
+    bool reads_source() const { return fit <= Fit::Rows && source; }
     bool replaces_all() const { return fit == Fit::Whole || (fit == Fit::Zeroed && !source && !result); }
     void refuse(Fit why, std::string phrase, Hint advice = {});
     /// For a table: "Fits, clears 2,368 NaN".
