@@ -140,5 +140,20 @@ TEST_F(KeptFiles, ACorruptedOptimizerIsNotCopiedIntoANewSave) {
     change({"save", save, "--strip-optimizer", "--out", out / "copy"});
 }
 
+TEST_F(ChangeTest, LargeShardsAreCopiedSideBySideAndStillChecked) {
+    Bundle bundle(6);
+    for (std::size_t shard = 0; shard < 6; ++shard) {
+        bundle.add(fmt::format("w{}", shard), {1'250'000}, std::string(5'000'000, static_cast<char>(shard)),
+                   shard);
+    }
+    const std::string base = bundle.write(run, "model");
+    change({"save", base, "--out", out / "model"});
+    for (const auto& [name, bytes] : tree_of(out.root())) {
+        EXPECT_TRUE(name == "model.index" || bytes == read_file(run / name)) << name;
+    }
+    run.flip_byte("model.data-00004-of-00006", 7);
+    EXPECT_THAT(refusal({"save", base, "--out", out / "again"}), HasSubstr("model.data-00004-of-00006"));
+}
+
 }  // namespace
 }  // namespace ckptscope::test

@@ -8,6 +8,7 @@ bytes in a relay that can also delay each reply.
 import argparse
 import asyncio
 import re
+import struct
 import subprocess
 import sys
 import tempfile
@@ -42,6 +43,15 @@ class Relay:
         client_out.close()
 
 
+def write_passes(folder: Path) -> None:
+    """A Paddle run of 200 passes with 12 parameters."""
+    for number in range(200):
+        (save := folder / f"pass-{number:05}").mkdir(parents=True, exist_ok=True)
+        for layer in range(12):
+            (save / f"w{layer}").write_bytes(struct.pack("<IIQ2f", 0, 4, 2, number, layer))
+        (save / "done").write_text("ok\n")
+
+
 async def measure(arguments: argparse.Namespace, port: int, scratch: str) -> None:
     relay = Relay(port, arguments.delay / 1000)
     server = await asyncio.start_server(relay.serve, "127.0.0.1", 0)
@@ -51,6 +61,7 @@ async def measure(arguments: argparse.Namespace, port: int, scratch: str) -> Non
     jobs = {
         "`ls` T": [*ours, "ls", "s3://large/model"],
         "`ls` H": [*ours, "ls", "s3://base"],
+        "`history`, 200 passes": [*ours, "history", "s3://passes"],
         "`dump` 4 rows of T": [*ours, "dump", "s3://large/model", "table", "--slice", "3000000:3000004"],
         "`verify` T": [*ours, "verify", "s3://large/model"],
         "`stats` T": [*ours, "stats", "s3://large/model"],
@@ -91,6 +102,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--delay", type=float, default=30, help="milliseconds before each reply")
     arguments = parser.parse_args()
+    write_passes(arguments.folder / "passes")
     # Hashing 2 GiB for each listing would be most of the time.
     serve = [
         "serve",

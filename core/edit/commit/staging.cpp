@@ -1,5 +1,7 @@
 #include "core/edit/commit/staging.h"
 
+#include "core/base/limits.h"
+#include "core/base/parallel.h"
 #include "core/base/path.h"
 #include "core/codec/crc32c.h"
 #include "core/edit/commit/rename_transaction.h"
@@ -41,6 +43,7 @@ public:
                                              Hint(Remedy::Recover, "then mends an interruption")
                                        : Hint(Remedy::Into, "adds the result to the run as a new save")});
         }
+        copy_large_files();
         for (std::size_t index = 0; index < change.steps.size(); ++index) {
             stage_step(change.steps[index], index);
         }
@@ -55,6 +58,35 @@ public:
     }
 
 private:
+    /// One thread cannot keep a fast disk busy. Only plain copies go side by side, since other files may
+    /// depend on each other, as an index does on its shards.
+    void copy_large_files() {
+        constexpr std::size_t kMostAtOnce = 4;
+        std::vector<const NewFile*> copies;
+        for (const Step& step : plan_->steps) {
+            for (const NewFile& file : step.files) {
+                if (step.action == Action::Write && file.original && !file.former &&
+                    file.bytes > limits::kGlanceBytes) {
+                    folder_->make_folders(folder_of(ledger_->staged(plan_->number, step.name)), like_);
+                    make_folder_for(ledger_->staged(plan_->number, file.name), step.like);
+                    copies.push_back(&file);
+                }
+            }
+        }
+        std::vector<std::uint32_t> crcs(copies.size());
+        std::atomic<std::size_t> next = 0;
+        parallel_for(std::min(copies.size(), kMostAtOnce), [&](std::size_t /*task*/, std::size_t /*worker*/) {
+            ReadContext context(job_->quiet());
+            for (std::size_t index = next++; index < copies.size(); index = next++) {
+                crcs[index] =
+                    fill(*copies[index], ledger_->staged(plan_->number, copies[index]->name), context);
+            }
+        });
+        for (std::size_t index = 0; index < copies.size(); ++index) {
+            crcs_of_copies_.emplace(copies[index]->name, crcs[index]);
+        }
+    }
+
     /// The reader needs the whole save, so symbolic links stand in for the kept files meanwhile.
     void check(JobContext& job) {
         for (const NewFile& file : plan_->context) {
@@ -95,7 +127,9 @@ private:
                 if (file.former && (file.former->is_folder || file.former->is_link)) {
                     make(*file.former, name);
                 } else {
-                    crcs.emplace(file.name, write(file, name, step.like));
+                    const auto copied = crcs_of_copies_.find(file.name);
+                    crcs.emplace(file.name, copied != crcs_of_copies_.end() ? copied->second
+                                                                            : write(file, name, step.like));
                 }
             }
             // Last, since filling a folder changes its time.
@@ -157,10 +191,18 @@ private:
         return limit;
     }
 
-    /// Returns the file's CRC.
-    std::uint32_t write(const NewFile& file, const std::string& name, const std::string& folder_like) {
+    void make_folder_for(const std::string& name, const std::string& folder_like) {
         folder_->make_folders(folder_of(name), folder_like);
         written_in_.emplace(folder_of(name));
+    }
+
+    /// Returns the file's CRC.
+    std::uint32_t write(const NewFile& file, const std::string& name, const std::string& folder_like) {
+        make_folder_for(name, folder_like);
+        return fill(file, name, context_);
+    }
+
+    std::uint32_t fill(const NewFile& file, const std::string& name, ReadContext& context) const {
         const std::string path = *folder_ / name;
         std::unique_ptr<FileWriter> out = folder_->writer().create(
             path, {.like = file.like,
@@ -172,7 +214,7 @@ private:
         } else {
             crc = 0;
             SharingWriter sharing(*out, file.copied);
-            file.produce(context_, [&](std::string_view bytes) {
+            file.produce(context, [&](std::string_view bytes) {
                 sharing.append(bytes);
                 crc = crc32c(bytes_of(bytes), *crc);
                 job_->advance(bytes.size());
@@ -185,7 +227,7 @@ private:
             return crc.value_or(0);
         }
         const FilePtr written = folder_->storage().file(path);
-        const std::uint32_t read_back = context_.sum(Extent::whole(written));
+        const std::uint32_t read_back = context.sum(Extent::whole(written));
         if (written->fault() != nullptr || (crc && crc != read_back)) {
             throw Error(Error::Kind::InputOutput, {.file = path,
                                                    .cause = "it does not read back as it was written",
@@ -216,6 +258,7 @@ private:
     std::string like_;
     ReadLimit limit_;
     std::set<std::string> written_in_;
+    std::map<std::string, std::uint32_t> crcs_of_copies_;
 };
 
 }  // namespace
