@@ -108,7 +108,7 @@ TEST(TrainerCost, ListingReadsTheLogOfOneSaveOnly) {
     }
     const std::uint64_t log = std::filesystem::file_size(run / "checkpoint-40/trainer_state.json");
     const DiskUse use = disk_use_of(run.root(), [&] { EXPECT_EQ(cli({"ls", run.root()}).status, 0); });
-    EXPECT_LT(use.read, (2 * log) + (40 * 20'000));
+    EXPECT_LT(use.read, (2 * log) + (std::uint64_t{40} * 20'000));
 }
 
 TEST(StoreCost, TheHistoryOfPassesTakesAFewRequestsForEach) {
@@ -128,9 +128,9 @@ TEST(StoreCost, TheHistoryOfPassesTakesAFewRequestsForEach) {
 
 TEST(RankCost, AJobOpensTheFileOfEachRankAFewTimesHoweverManyVariablesItHolds) {
     constexpr std::uint64_t kRanks = 40;
-    std::vector<sharded::Weight> weights;
-    for (int layer = 0; layer < 30; ++layer) {
-        weights.push_back({fmt::format("layer{}.weight", layer), {kRanks, 2}});
+    std::vector<sharded::Weight> weights(30);
+    for (int layer = 0; sharded::Weight& weight : weights) {
+        weight = {fmt::format("layer{}.weight", layer++), {kRanks, 2}};
     }
     const Scratch run;
     const std::string save = sharded::write_tree(

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 namespace ckptscope::test {
 namespace {
@@ -27,7 +28,7 @@ void count_opens(int events, DiskUse& use) {
     std::array<char, 65'536> buffer{};
     for (ssize_t size = 0; (size = ::read(events, buffer.data(), buffer.size())) > 0;) {
         inotify_event event{};
-        for (std::size_t at = 0; at < static_cast<std::size_t>(size); at += sizeof(event) + event.len) {
+        for (std::size_t at = 0; std::cmp_less(at, size); at += sizeof(event) + event.len) {
             std::memcpy(&event, &buffer.at(at), sizeof(event));
             if ((event.mask & IN_Q_OVERFLOW) != 0) {
                 throw std::runtime_error("too many opens to count");

@@ -20,7 +20,7 @@ std::optional<kernels::FloatBins> float_bins_of(const Histogram& histogram) {
     const auto bins = static_cast<double>(histogram.counts.size());
     const double scale = bins / (histogram.high - histogram.low);
     const double reach = std::max(-histogram.low, histogram.high);
-    if (!(reach < kFarInsideFloats && scale < kFarInsideFloats)) {
+    if (const bool fits = reach < kFarInsideFloats && scale < kFarInsideFloats; !fits) {
         return std::nullopt;
     }
     const auto low = static_cast<float>(histogram.low);
