@@ -16,3 +16,19 @@ import deepspeed  # noqa: E402
 accelerator = deepspeed.get_accelerator()
 accelerator._communication_backend_name = "gloo"
 accelerator.is_fp16_supported = lambda: True
+
+
+def finishing(gather):
+    def gather_and_wait(*arguments, **options):
+        handle = gather(*arguments, **options)
+        if handle is not None:
+            handle.wait()
+        return handle
+
+    return gather_and_wait
+
+
+# Stage 3 waits only for the last of several gathers. That is enough on a GPU's stream, but gloo's threads
+# finish them in any order.
+deepspeed.comm.all_gather = finishing(deepspeed.comm.all_gather)
+deepspeed.comm.all_gather_into_tensor = finishing(deepspeed.comm.all_gather_into_tensor)

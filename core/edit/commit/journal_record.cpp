@@ -241,8 +241,9 @@ std::string home_of(const Folder& folder) {
 
 std::uint32_t sample_crc_of(const Folder& folder, const std::string& name) {
     const FilePtr file = folder.storage().file(folder / name);
-    if (file->fault() != nullptr) {
-        return 0;
+    if (const Problem* fault = file->fault()) {
+        // A link may lead to a folder, or nowhere.
+        return folder.is_link(name) ? 0 : throw Error(Error::Kind::InputOutput, *fault);
     }
     if (file->size() <= kSampledBytes) {
         return crc32c(bytes_of(read_head(file, kSampledBytes)));
