@@ -60,7 +60,7 @@ TEST_F(KeptFiles, UndoNeverMixesInAShardThatWasRewrittenAtItsOldSize) {
     EXPECT_THAT(refusal({"undo", run.root(), "--force"}), HasSubstr(kShardOfC + " has been written since"));
 }
 
-TEST_F(KeptFiles, ALargeShardWithAnotherTimeNeedsForceExceptInACopyOfTheRun) {
+TEST_F(KeptFiles, ALargeShardWithAnotherTimeNeedsForceUnlessACopyHasLostAllTimes) {
     run.write("checkpoint-2/" + kShardOfC, pt::safetensors({{"c", {100'000}, counting(100'000)}}));
     age(run.root());
     const Tree before = tree_of(run.root());
@@ -70,6 +70,9 @@ TEST_F(KeptFiles, ALargeShardWithAnotherTimeNeedsForceExceptInACopyOfTheRun) {
     EXPECT_TRUE(tree_of(copy.root()) == before);
     age(save + "/" + kShardOfC, std::chrono::hours(1));
     EXPECT_THAT(refusal({"undo", run.root()}), HasSubstr("--force"));
+    std::filesystem::rename(run.root(), out / "moved");
+    EXPECT_THAT(cli({"undo", out / "moved", "--yes"}).err, HasSubstr("--force"));
+    std::filesystem::rename(out / "moved", run.root());
     change({"undo", run.root(), "--force"});
     EXPECT_TRUE(tree_of(run.root()) == before);
 }

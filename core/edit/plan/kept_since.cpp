@@ -25,7 +25,10 @@ bool is_a_users_file(const EditTarget& target, const std::string& save, const st
 std::optional<Problem> change_in_kept_files(const EditTarget& target, const JournalRecord& change,
                                             bool force) {
     const Folder& folder = target.folder();
-    const bool is_a_copy = change.home != home_of(folder);
+    const bool has_lost_its_times =
+        change.home != home_of(folder) && std::ranges::none_of(change.kept, [&folder](const KeptFile& file) {
+            return folder.stamp(file.name) == file.stamp;
+        });
     for (const KeptFile& file : change.kept) {
         if (is_in_the_trash(target, change, file.name)) {
             continue;
@@ -42,7 +45,8 @@ std::optional<Problem> change_in_kept_files(const EditTarget& target, const Jour
         if (!stamp->has_size_of(file.stamp) || sample_crc_of(folder, file.name) != file.sample_crc) {
             return since("has been written since");
         }
-        if (stamp->modified != file.stamp.modified && stamp->bytes > kSampledBytes && !is_a_copy && !force) {
+        if (stamp->modified != file.stamp.modified && stamp->bytes > kSampledBytes && !has_lost_its_times &&
+            !force) {
             return since("has another time now, so it may have been written since",
                          Hint(Remedy::Force, "goes ahead, if you know that its values are the same"));
         }
