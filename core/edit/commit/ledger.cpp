@@ -129,6 +129,10 @@ std::string Ledger::staged(std::uint64_t change, std::string_view name) const {
     return fmt::format("{}/new{}{}", area(Area::Staging, change), name.empty() ? "" : "/", name);
 }
 
+std::string Ledger::origin(std::uint64_t change, const Step& step) const {
+    return step.from.empty() ? staged(change, step.name) : step.from;
+}
+
 std::string Ledger::slot(std::uint64_t change, const Step& step) const {
     if (step.action == Step::Action::Delete) {
         return fmt::format("{}/doomed/{}", area(Area::Staging, change), step.name);

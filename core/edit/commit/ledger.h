@@ -32,6 +32,8 @@ public:
     std::string area(Area area, std::uint64_t change) const;
     /// Where a new file or folder is written before it is moved into the run.
     std::string staged(std::uint64_t change, std::string_view name) const;
+    /// Where the file or folder that `step` brings into the run lies until then.
+    std::string origin(std::uint64_t change, const Step& step) const;
     /// Where the file or folder that `step` removes is moved to.
     std::string slot(std::uint64_t change, const Step& step) const;
     std::string pin(std::string_view save) const;

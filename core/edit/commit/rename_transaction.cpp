@@ -124,7 +124,7 @@ void RenameTransaction::add_swap(const JournalRecord::Entry& old, const JournalR
 }
 
 std::string RenameTransaction::origin_of(const Step& step) const {
-    return step.from.empty() ? ledger_->staged(change_->number, step.name) : step.from;
+    return ledger_->origin(change_->number, step);
 }
 
 std::string RenameTransaction::staged_pointer(const Ledger& ledger, std::uint64_t change, std::size_t step) {

@@ -62,11 +62,12 @@ private:
     /// depend on each other, as an index does on its shards.
     void copy_large_files() {
         constexpr std::size_t kMostAtOnce = 4;
+        constexpr std::uint64_t kWorthAThread = 4 * limits::kMiB;
         std::vector<const NewFile*> copies;
         for (const Step& step : plan_->steps) {
             for (const NewFile& file : step.files) {
                 if (step.action == Action::Write && file.original && !file.former &&
-                    file.bytes > limits::kGlanceBytes) {
+                    file.bytes > kWorthAThread) {
                     folder_->make_folders(folder_of(ledger_->staged(plan_->number, step.name)), like_);
                     make_folder_for(ledger_->staged(plan_->number, file.name), step.like);
                     copies.push_back(&file);
@@ -148,12 +149,8 @@ private:
         }
         if (step.arrives()) {
             step.stamp += stamp_of_kept(plan_->kept, step.name);
-            step.serial = folder_->node(origin_of(step)).value_or(Node()).serial;
+            step.serial = folder_->node(ledger_->origin(plan_->number, step)).value_or(Node()).serial;
         }
-    }
-
-    std::string origin_of(const Step& step) const {
-        return step.from.empty() ? ledger_->staged(plan_->number, step.name) : step.from;
     }
 
     /// A folder or a link.

@@ -319,9 +319,7 @@ std::vector<Extent> TorchContents::unlisted_storages() const {
 }
 
 TorchContents TorchContents::read(const Extent& extent, JobContext& job) {
-    // The many small reads of a zip then share one descriptor.
-    const std::unique_ptr<FileReader> open =
-        extent.file->fault() == nullptr ? extent.file->open(job.link()) : nullptr;
+    const auto descriptor = extent.file->keep_open();
     TorchContents contents{.file = TorchFile::read(extent, job)};
     contents.findings = contents.file.findings;
     pickle::modernise_ordered_dicts(contents.file.pickle);
