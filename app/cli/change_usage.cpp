@@ -89,7 +89,7 @@ private:
                        Destination::Kind::Into);
         group.add_flag_callback(
             "--in-place", [&destination] { destination.kind = Destination::Kind::InPlace; },
-            "Replace the checkpoint; the old version goes to the trash");
+            "Replace the checkpoint; the files that change go to the trash");
         add_number(command, "--step", "N", "The new save's step; by default the highest plus one", 0,
                    [&destination](std::uint64_t step) { destination.step = step; })
             ->needs(into);

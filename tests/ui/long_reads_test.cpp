@@ -51,6 +51,7 @@ TEST_F(LongReads, ThePlanOfARestoreComesAtOnceAndSaysWhatIsUnread) {
     ask_to_restore(folder.root(), "b");
     choose("Save as", "Replace it in place");
     EXPECT_THAT(summary(), AllOf(HasSubstr("has not been read"), Not(HasSubstr("The result is clean"))));
+    EXPECT_THAT(summary(), HasSubstr("Moves the replaced files of model-3 to the trash."));
 }
 
 TEST_F(LongReads, TheAnswerIsRememberedInTheNextWindow) {

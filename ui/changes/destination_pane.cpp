@@ -138,7 +138,7 @@ void DestinationPane::follow_place() {
     remark_->setVisible(kind() != Destination::Kind::Out);
     path_->setVisible(kind() == Destination::Kind::Out);
     folder_->setVisible(kind() == Destination::Kind::Out);
-    remark_->set_text(run ? qstr(run->folder) : "The old version goes to the trash");
+    remark_->set_text(run ? qstr(run->folder) : "The replaced files go to the trash");
     if (run) {
         unit_->set_text(run->unit.empty() ? "Step" : capitalised(qstr(run->unit)));
         step_->setPlaceholderText(qstr(next_step(*run, base_path_).value_or(0)));

@@ -37,7 +37,11 @@ PlanDescription describe_plan(const PlanSummary& plan) {
                                           {Step::Action::Trash, "Moves %1 to the trash."},
                                           {Step::Action::Delete, "Deletes %1 for good."}}) {
         if (const std::vector<std::string> saves = saves_with(plan, action); !saves.empty()) {
-            description.sentences << qformat(pattern, listed(saves));
+            const bool are_replaced =
+                action == Step::Action::Trash && (saves == saves_with(plan, Step::Action::Write) ||
+                                                  saves == saves_with(plan, Step::Action::Return));
+            description.sentences << qformat(
+                are_replaced ? "Moves the replaced files of %1 to the trash." : pattern, listed(saves));
         }
     }
     // Where no save comes or goes, as for a pin or an archive, the notes are all that there is to say.
