@@ -38,6 +38,17 @@ target_compile_options(ckptscope_protos PRIVATE -w)
 target_include_directories(ckptscope_protos SYSTEM PUBLIC ${generated})
 target_link_libraries(ckptscope_protos PUBLIC protobuf::libprotobuf)
 
+file(GLOB_RECURSE protocol_headers CONFIGURE_DEPENDS
+    base/*.h model/*.h backend/protocol/*.h backend/protocol/*.proto)
+list(APPEND protocol_headers backend/backend.h backend/changes.h backend/slurm/work.h io/storage.h)
+add_custom_command(
+    OUTPUT ${generated}/protocol_version.cpp
+    COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DHEADERS=${protocol_headers}"
+            -DOUT=${generated}/protocol_version.cpp -P ${PROJECT_SOURCE_DIR}/cmake/protocol_version.cmake
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${protocol_headers} ${PROJECT_SOURCE_DIR}/CMakeLists.txt VERBATIM)
+target_sources(ckptscope_protos PRIVATE ${generated}/protocol_version.cpp)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(ckptscope_core STATIC ${sources})
 target_include_directories(ckptscope_core PUBLIC ${PROJECT_SOURCE_DIR})
@@ -59,5 +70,5 @@ set_source_files_properties(analysis/matrix/spectrum.cpp PROPERTIES
 # Highway compiles its files once for each instruction set, by including them again.
 set(kernels kernels.cpp binning.cpp matrices.cpp widening.cpp)
 list(TRANSFORM kernels PREPEND core/analysis/scan/kernels/)
-unity_build(ckptscope_core FOLDERS core/analysis core/edit core/formats
+unity_build(ckptscope_core FOLDERS core/analysis core/backend core/edit core/formats
     APART ${kernels} core/archive/planes.cpp core/analysis/matrix/spectrum.cpp)

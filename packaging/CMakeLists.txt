@@ -44,6 +44,24 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/ckptscope-cli COMPONENT cli
         FILES_MATCHING PATTERN *.md PATTERN *.png)
 
+# The self-contained command line, which the programs copy to hosts that lack it. A sanitized one would not run there.
+if(NOT CKPTSCOPE_SANITIZE)
+    add_executable(ckptscope-launcher standalone/launcher.cpp)
+    set_target_properties(ckptscope-launcher PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_options(ckptscope-launcher PRIVATE -static LINKER:--gc-sections)
+    set(standalone ${PROJECT_BINARY_DIR}/lib/ckptscope/ckptscope-cli-standalone.tar.gz)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ckptscope)
+    add_custom_command(
+        OUTPUT ${standalone}
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/standalone/bundle
+                $<TARGET_FILE:ckptscope-cli> $<TARGET_FILE:ckptscope-launcher> ${standalone}
+        DEPENDS ckptscope-cli ckptscope-launcher standalone/bundle
+        COMMENT "Packing the self-contained ckptscope-cli" VERBATIM)
+    add_custom_target(standalone DEPENDS ${standalone})
+    add_dependencies(installable standalone)
+    install(FILES ${standalone} DESTINATION lib/ckptscope COMPONENT cli)
+endif()
+
 if(CKPTSCOPE_DESKTOP)
     install_program(ckptscope desktop)
     # The program has a copy of its own, because a system may leave out share/doc.

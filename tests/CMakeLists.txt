@@ -6,6 +6,7 @@ find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
 
@@ -27,7 +28,7 @@ file(GLOB_RECURSE core_tests CONFIGURE_DEPENDS core/*.cpp app/*.cpp)
 add_executable(ckptscope-tests ${core_tests} layering_test.cpp main.cpp)
 target_link_libraries(ckptscope-tests PRIVATE
     ckptscope_test_support ckptscope_commands nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::isal
-    ${RAPIDCHECK})
+    PkgConfig::re2 ${RAPIDCHECK})
 # The linker keeps the first copy of each template, which is to be core's optimized one.
 target_link_options(ckptscope-tests PRIVATE LINKER:--whole-archive,$<TARGET_FILE:ckptscope_core>,--no-whole-archive)
 add_dependencies(ckptscope-tests ckptscope-cli)
@@ -50,6 +51,14 @@ add_test(NAME OracleDeepSpeed
     COMMAND sh -c [[exec "${CKPTSCOPE_DEEPSPEED_PYTHON:-python3}" -B "$0" oracle_deepspeed]] ${runner})
 set_tests_properties(Oracle OraclePyTorch OracleDeepSpeed PROPERTIES
     SKIP_RETURN_CODE "77" COST 1000 TIMEOUT 1800 ENVIRONMENT CKPTSCOPE_CLI=$<TARGET_FILE:ckptscope-cli>)
+
+# The self-contained program is not built with the sanitizers.
+if(NOT CKPTSCOPE_SANITIZE)
+    add_library(cut_connection MODULE cluster/cut_connection.cpp)
+    target_link_libraries(cut_connection PRIVATE ${CMAKE_DL_LIBS})
+    add_test(NAME Cluster COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/cluster/runner.py ${PROJECT_BINARY_DIR})
+    set_tests_properties(Cluster PROPERTIES SKIP_RETURN_CODE "77" COST 1000 TIMEOUT 1800)
+endif()
 
 if(CKPTSCOPE_DESKTOP)
     find_package(Qt6 REQUIRED COMPONENTS Test)

@@ -8,11 +8,13 @@ namespace {
 /// Declares the commands that read and judge values, and holds their parsed options.
 class AnalysisUsage final : public Usage::Part {
 public:
-    explicit AnalysisUsage(Usage& usage) : call_(&usage.call) {
-        add_path(usage.add(
-                     "check", "Judge the health of a run, or of one save",
-                     [this] { return check(*call_, html_); }, "A run folder, or one save"),
-                 "--html", "FILE", "Write a report with the verdict, the curves and the drift maps", html_);
+    explicit AnalysisUsage(Usage& usage) : call_(&usage.call), slurm_(&usage.slurm) {
+        CLI::App& checking = usage.add(
+            "check", "Judge the health of a run, or of one save", [this] { return check(*call_, html_); },
+            "A run folder, or one save");
+        add_path(checking, "--html", "FILE", "Write a report with the verdict, the curves and the drift maps",
+                 html_);
+        add_slurm(checking, *slurm_);
         declare_stats(
             usage.add("stats", "Show each variable's statistics, and flag problems such as NaN", [this] {
                 stats_.bins = wants_histogram_ ? bins_ : 0;
@@ -69,6 +71,7 @@ private:
         add_grouping(command, stats_.by);
         add_spectrum(command, "each matrix", stats_.spectrum);
         add_cast(command, "Show what a cast to this dtype would lose", stats_.cast);
+        add_slurm(command, *slurm_);
     }
 
     void declare_diff(CLI::App& command) {
@@ -100,6 +103,7 @@ private:
         add_vocabulary(command, diff_.vocabulary);
         add_grouping(command, diff_.by);
         add_spectrum(command, "each matrix's B - A", diff_.spectrum);
+        add_slurm(command, *slurm_);
     }
 
     void declare_drift(CLI::App& command) {
@@ -107,7 +111,7 @@ private:
         CLI::Option* grouping = add_grouping(command, drift_by_);
         add_path(command, "--against", "RUN",
                  "Show the distance to this run at equal steps, and the settings that differ", against_)
-            ->excludes(grouping);
+            ->excludes(grouping, add_slurm(command, *slurm_));
     }
 
     void declare_rows(CLI::App& command) {
@@ -126,6 +130,7 @@ private:
     }
 
     Invocation* call_;
+    SlurmOptions* slurm_;
     std::string html_;
     StatsOptions stats_;
     bool wants_histogram_ = false;

@@ -2,6 +2,7 @@
 #include "app/cli/matrix_report.h"
 #include "app/cli/plan_report.h"
 #include "app/cli/report.h"
+#include "core/base/path.h"
 #include "core/model/edit/cast_preview.h"
 
 namespace ckptscope::cli {
@@ -51,6 +52,46 @@ void require_consent(const Invocation& call, const PlanReport& report) {
     }
     if (!console.ask("Go ahead?")) {
         throw Aborted(Error::Kind::Cancelled, {.cause = "nothing was changed"});
+    }
+}
+
+/// Connects again, and throws unless the host has finished the whole change.
+void require_finished(const Invocation& call, const Preview& preview, const Aborted& loss, JobContext& job) {
+    call.console->tell(loss.problem().cause + ", so connecting again to see how the change ended");
+    std::string sentences;
+    bool is_finished = true;
+    try {
+        call.backend->connect(preview.plans[0].folder, Installing::No, job);
+        for (const PlanSummary& plan : preview.plans) {
+            const CommitOutcome outcome = call.backend->outcome_of(plan, job);
+            is_finished = is_finished && outcome.state == CommitOutcome::State::Made;
+            sentences += (sentences.empty() ? "" : " ") + outcome.text(plan);
+        }
+    } catch (const Aborted&) {
+        throw Aborted(loss.kind(), {.file = loss.problem().file,
+                                    .cause = loss.problem().cause,
+                                    .hint = "The host finishes the change or rolls it back by itself." +
+                                            Hint(Remedy::ShowTrash, "lists the changes that were made")});
+    }
+    if (!is_finished) {
+        throw Aborted(loss.kind(),
+                      {.file = loss.problem().file, .cause = loss.problem().cause, .hint = sentences});
+    }
+}
+
+void commit(const Invocation& call, const Preview& preview) {
+    const Console& console = *call.console;
+    if (const std::uint64_t bytes = preview.plans[0].bytes_streamed; call.json && bytes > 0) {
+        console.tell("streaming about " + byte_text(bytes));
+    }
+    JobContext& job = console.begin_work ? console.begin_work() : *call.job;
+    try {
+        call.backend->commit(preview.id, job);
+    } catch (const Aborted& failure) {
+        if (failure.kind() != Error::Kind::Disconnected || !is_on_a_host(preview.plans[0].folder)) {
+            throw;
+        }
+        require_finished(call, preview, failure, job);
     }
 }
 
@@ -124,7 +165,7 @@ Exit change(const Invocation& call, Consent consent, const ChangeRequest& reques
         if (!consent.is_given && std::ranges::any_of(preview.plans, &PlanSummary::takes_saves_away)) {
             require_consent(call, report);
         }
-        call.backend->commit(preview.id, console.begin_work ? console.begin_work() : *call.job);
+        commit(call, preview);
         report.is_committed = true;
     }
     call.json ? report.write(console) : report.print_outcome(console);

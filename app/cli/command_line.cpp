@@ -30,8 +30,9 @@ public:
             .add("shards", "Show which file holds which bytes",
                  [this] { return shards(usage_.call, list_pieces_); })
             .add_flag("--pieces", list_pieces_, "List every piece");
-        usage_.add("verify", "Check every checksum and the structure",
-                   [this] { return verify(usage_.call); });
+        add_slurm(usage_.add("verify", "Check every checksum and the structure",
+                             [this] { return verify(usage_.call); }),
+                  usage_.slurm);
         usage_.add(
             "history", "List a run's saves, oldest first", [this] { return history(usage_.call); }, kRunHelp);
         usage_.add(
@@ -46,6 +47,7 @@ public:
             "A graph file, or a checkpoint or run that has a graph"));
         add_change_commands(usage_);
         add_requests();
+        add_host_commands();
     }
 
     const CLI::App& app() const { return usage_.app; }
@@ -71,6 +73,9 @@ public:
         if (!usage_.chosen) {
             usage_.call.console->err(usage_.app.help());
             return Exit::Failed;
+        }
+        if (usage_.slurm.tasks > 0) {
+            usage_.call.job->use_slurm(usage_.slurm);
         }
         try {
             return usage_.chosen();
@@ -135,6 +140,24 @@ private:
         }
     }
 
+    void add_host_commands() {
+        usage_.add(
+            "install", "Copy the self-contained ckptscope-cli to a host, unless it has this version",
+            [this] { return install(usage_.call); }, "The host: [USER@]HOST, or ssh://[USER@]HOST:PORT");
+        CLI::App& command = *usage_.app.add_subcommand(
+            "serve", "Answer another machine's ckptscope on standard input and output");
+        command.callback([this] { usage_.chosen = [this] { return serve(usage_.call, serve_); }; });
+        command.add_flag("--protocol", serve_.prints_protocol,
+                         "Print the version that both ends must have, and exit");
+        // The script that is submitted to Slurm gives these.
+        CLI::Option* folder =
+            add_path(command, "--slurm-folder", "FOLDER",
+                     "The files of a job array that --slurm has submitted", serve_.slurm_folder);
+        add_number(command, "--slurm-task", "N", "Do this task of that job array, and exit", 0,
+                   [this](std::uint64_t task) { serve_.slurm_task = task; })
+            ->needs(folder);
+    }
+
     void add_dump_options(CLI::App& command) {
         command.add_option("NAME", dump_.name, "The variable")->required()->type_name("");
         command.add_option("--slice", dump_.slice, "A slice, as in NumPy: 0:4,: or -1 or ::2");
@@ -154,6 +177,7 @@ private:
     DumpOptions dump_;
     EmbeddingsOptions embeddings_;
     GraphOptions graph_;
+    ServeOptions serve_;
     TrainerCommand request_;
     double timeout_ = request_.timeout.count();
     bool list_pieces_ = false;
@@ -166,10 +190,11 @@ void visit_usage(const std::function<void(const CLI::App&)>& visit) {
     visit(Parser({.backend = backend.get()}).app());
 }
 
-Exit run(std::vector<std::string> arguments, const Console& console, JobContext& job) {
+Exit run(std::vector<std::string> arguments, const Backend& backend, const Console& console,
+         JobContext& job) {
+    job.on_status([&console](const std::string& status) { console.tell(status); });
     try {
-        const BackendPtr backend = Backend::local();
-        return Parser({.backend = backend.get(), .console = &console, .job = &job}).run(std::move(arguments));
+        return Parser({.backend = &backend, .console = &console, .job = &job}).run(std::move(arguments));
     } catch (const std::exception& error) {
         console.err("ckptscope-cli: " + printable(error.what()) + "\n");
         return Exit::Failed;

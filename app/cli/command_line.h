@@ -8,6 +8,6 @@
 namespace ckptscope::cli {
 
 /// Parses the arguments that follow the program's name, and runs the command. Failures are printed here.
-Exit run(std::vector<std::string> arguments, const Console& console, JobContext& job);
+Exit run(std::vector<std::string> arguments, const Backend& backend, const Console& console, JobContext& job);
 
 }  // namespace ckptscope::cli

@@ -85,6 +85,12 @@ struct GraphOptions {
     bool is_dry_run = false;
 };
 
+struct ServeOptions {
+    bool prints_protocol = false;
+    std::optional<std::size_t> slurm_task;
+    std::string slurm_folder;
+};
+
 Exit ls(const Invocation& call, const NameFilter& filter);
 Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
@@ -103,6 +109,9 @@ Exit rows(const Invocation& call, const RowsOptions& options);
 Exit embeddings(const Invocation& call, const EmbeddingsOptions& options);
 Exit graph(const Invocation& call, const GraphOptions& options);
 Exit ask_trainer(const Invocation& call, TrainerCommand command);
+Exit serve(const Invocation& call, const ServeOptions& options);
+/// `call.path` is the host.
+Exit install(const Invocation& call);
 
 /// `embeddings --key`: searches these tables and their slots. Returns `Exit::No` if none has the key.
 Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::vector<TablePtr> tables,

@@ -27,6 +27,12 @@ void Console::line(std::string_view text, Tone tone) const {
     out(toned(printable(text), tone) + '\n');
 }
 
+void Console::tell(std::string_view status) const {
+    if (!status.empty()) {
+        (print_above_bar ? print_above_bar : err)(fmt::format("ckptscope-cli: {}\n", printable(status)));
+    }
+}
+
 void Console::heading(std::string_view title, std::string_view rest) const {
     out(fmt::format("{}  {}\n\n", toned(printable(title), Tone::Strong), rest));
 }

@@ -23,10 +23,14 @@ struct Console {
     std::function<bool(std::string_view)> ask;
     /// Starts a new progress bar, after something has been printed. May be empty.
     std::function<JobContext&()> begin_work;
+    /// Prints a line on standard error, above the progress bar. May be empty.
+    std::function<void(std::string_view)> print_above_bar;
     /// Leaks an object on purpose, because freeing it just before exit wastes time. May be empty.
     std::function<void(std::shared_ptr<const void>)> abandon;
 
     void line(std::string_view text = {}, Tone tone = Tone::Plain) const;
+    /// Says on standard error what a job waits for, unless `status` is empty.
+    void tell(std::string_view status) const;
     /// A bold title with `rest`, which must be printable, beside it. An empty line follows.
     void heading(std::string_view title, std::string_view rest) const;
     /// `text` must be printable already.

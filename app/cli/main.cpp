@@ -43,11 +43,13 @@ int main(int argc, char** argv) {
         .err = after_output,
         .has_colour = has_colour,
         .begin_work = [&watcher]() -> ckptscope::JobContext& { return watcher.begin_next_job(); },
+        .print_above_bar = std::bind_front(&ckptscope::cli::Watcher::print_above_bar, &watcher),
         .abandon = abandon};
     if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1) {
         console.ask = std::bind_front(&ckptscope::cli::Watcher::ask, &watcher);
     }
-    Exit status = ckptscope::cli::run({argv + 1, argv + argc}, console, watcher.job());
+    Exit status = ckptscope::cli::run({argv + 1, argv + argc}, *ckptscope::Backend::with_hosts(), console,
+                                      watcher.job());
     flush();
     if (flush_error != 0 && status != Exit::Failed) {
         console.err("ckptscope-cli: standard output: cannot be written: " +

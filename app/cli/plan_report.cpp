@@ -90,6 +90,7 @@ void write_plan(JsonWriter& json, const PlanSummary& plan) {
     });
     json.field("bytes_needed", plan.bytes_needed);
     json.field("bytes_packed", plan.bytes_packed);
+    json.field("bytes_streamed", plan.bytes_streamed);
     json.field("bytes_free", plan.space.free);
     json.field("bytes_freed", plan.bytes_freed);
     json.field("bytes_trashed", plan.bytes_of(Action::Trash));

@@ -25,6 +25,8 @@ struct Usage {
     CLI::App app{"Inspect and change machine-learning checkpoints, without the framework.", "ckptscope-cli"};
     Invocation call;
     std::function<Exit()> chosen;
+    /// It has no tasks unless `--slurm` was given.
+    SlurmOptions slurm{.tasks = 0};
     std::vector<std::unique_ptr<Part>> parts;
 
     CLI::App& add(const std::string& name, const std::string& help, std::function<Exit()> action,
@@ -106,6 +108,22 @@ inline void add_renames(CLI::App& command, std::vector<Rename>& rules, const std
                  [&rules](const std::string& rule) { rules.push_back(Rename::parse_prefix(rule)); });
     add_repeated(command, "--rename-regex", "PATTERN=NEW", "Replace this pattern in " + whose,
                  [&rules](const std::string& rule) { rules.push_back(Rename::parse_regex(rule)); });
+}
+
+inline CLI::Option* add_slurm(CLI::App& command, SlurmOptions& slurm) {
+    CLI::Option* tasks =
+        add_number(command, "--slurm", "N", "Spread the reading over N tasks of a Slurm job array", 1,
+                   [&slurm](std::uint64_t count) { slurm.tasks = count; });
+    command.add_option("--slurm-partition", slurm.partition, "The job's partition")
+        ->type_name("NAME")
+        ->needs(tasks);
+    command.add_option("--slurm-account", slurm.account, "The job's account")
+        ->type_name("NAME")
+        ->needs(tasks);
+    add_repeated(command, "--sbatch", "OPTION", "Pass this to sbatch, as in --sbatch=--time=30",
+                 [&slurm](const std::string& option) { slurm.arguments.push_back(option); })
+        ->needs(tasks);
+    return tasks;
 }
 
 /// Declares the commands that read and judge values.

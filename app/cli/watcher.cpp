@@ -75,6 +75,11 @@ Sink Watcher::sink_for(std::FILE* stream, std::string name) {
     };
 }
 
+void Watcher::print_above_bar(std::string_view line) {
+    const std::scoped_lock lock(terminal_);
+    std::fputs(fmt::format("{}{}", std::exchange(drawn_, false) ? "\r\x1B[K" : "", line).c_str(), stderr);
+}
+
 void Watcher::watch(const std::stop_token& finished) {
     std::condition_variable_any sleeper;
     std::unique_lock lock(terminal_);
@@ -82,7 +87,8 @@ void Watcher::watch(const std::stop_token& finished) {
         if (interrupted) {
             cancellation_.request_stop();
         }
-        if (may_draw_ && std::chrono::steady_clock::now() > quiet_until_) {
+        // Until there is progress, ssh may be asking for a password on the same line.
+        if (may_draw_ && std::chrono::steady_clock::now() > quiet_until_ && job().fraction()) {
             draw_bar();
         }
     }

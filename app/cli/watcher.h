@@ -27,6 +27,8 @@ public:
     /// A sink for `stream`. If that is the terminal, writing first erases the progress bar.
     Sink sink_for(std::FILE* stream, std::string name);
 
+    void print_above_bar(std::string_view line);
+
 private:
     void watch(const std::stop_token& finished);
     void draw_bar();

@@ -1,12 +1,18 @@
+#include <sys/prctl.h>
+#include <unistd.h>
+
 #include <QApplication>
 #include <QBuffer>
+#include <QFile>
 #include <QLoggingCategory>
 #include <QScreen>
 
+#include <csignal>
 #include <iostream>
 
 #include "app/desktop/options.h"
 #include "core/export/output_file.h"
+#include "ui/hosts/askpass_dialog.h"
 #include "ui/window/main_window.h"
 
 namespace ckptscope::desktop {
@@ -43,16 +49,19 @@ int run(const Options& options) {
     ui::Preferences preferences(is_for_user ? std::make_unique<QSettings>("ckptscope", "ckptscope")
                                             : nullptr);
     // Start opening first, so that it runs while the window is built. The event loop gets the result.
-    ui::Session session;
+    ui::Session session(Backend::with_hosts(
+        is_for_user ? QFile::encodeName(QApplication::applicationFilePath()).toStdString() : ""));
     session.select_when_open(options.select);
     session.open_all(options.sample.empty() ? options.paths : std::vector<std::string>());
     ui::apply_scheme(options.theme.empty() ? preferences.scheme() : ui::scheme_named(options.theme.c_str()));
     ui::MainWindow window(session, std::move(preferences));
     int status = 0;
-    QObject::connect(&session, &ui::Session::failed, &window, [&status](const Error& error) {
+    const auto note_failure = [&status](const Error& error) {
         complain(error.what());
         status = kFailed;
-    });
+    };
+    QObject::connect(&session, &ui::Session::failed, &window, note_failure);
+    QObject::connect(&session, &ui::Session::host_failed, &window, note_failure);
     if (options.width > 0) {
         window.resize(options.width, options.height);
     } else if (is_for_user) {
@@ -78,7 +87,27 @@ int run(const Options& options) {
     return status;
 }
 
+/// `ssh` runs this program with its question as the only argument, and reads the answer from standard output.
+int answer_ssh(char** argv) {
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);  // The dialog goes when ssh does.
+    const pid_t ssh = ::getppid();
+    int name_only = 1;
+    const QApplication application(name_only, argv);
+    ui::apply_scheme(ui::Preferences(std::make_unique<QSettings>("ckptscope", "ckptscope")).scheme());
+    ui::AskpassDialog dialog(QString::fromLocal8Bit(argv[1]), qEnvironmentVariable("SSH_ASKPASS_PROMPT"));
+    if (dialog.exec() != QDialog::Accepted) {
+        // Otherwise ssh tries an empty password and asks again, and a host may lock the account for that.
+        ::kill(ssh, SIGTERM);
+        return 1;
+    }
+    std::cout << dialog.answer().toLocal8Bit().toStdString() << '\n';
+    return 0;
+}
+
 int start(int argc, char** argv) {
+    if (argc == 2 && qEnvironmentVariableIsSet("CKPTSCOPE_ASKPASS")) {
+        return answer_ssh(argv);
+    }
     const std::variant<Options, int> parsed = parse_options(argc, argv);
     if (const int* status = std::get_if<int>(&parsed)) {
         return *status;

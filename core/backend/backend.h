@@ -3,6 +3,7 @@
 #include "core/backend/changes.h"
 #include "core/export/value_export.h"
 #include "core/model/checkpoint/vocabulary.h"
+#include "core/model/edit/commit_outcome.h"
 #include "core/model/graph/cross_check.h"
 #include "core/model/results/comparison.h"
 #include "core/model/results/diagnosis.h"
@@ -21,8 +22,12 @@ namespace ckptscope {
 
 /// What can be done at a path, and at what cost.
 struct LocationInfo {
-    /// Every byte that is read comes over a network.
+    /// It lies in an object store, so every byte that is read comes over a network.
     bool is_remote = false;
+    /// `ssh://box` if it is on a host, which then does the work. Empty for this machine.
+    std::string host;
+    /// The machine that does the work has `sbatch`. False until a host is connected.
+    bool has_slurm = false;
     /// The archive that it is or lies in. Empty if there is none.
     std::string archive;
 
@@ -62,7 +67,7 @@ enum class ValueChecks : std::uint8_t {
 struct BoxValues {
     struct Part {
         Box box;
-        Values values;
+        Values values{DType::Opaque};
         /// A box that cannot be read is split until only single elements fail.
         std::optional<Error> failure;
     };
@@ -70,6 +75,9 @@ struct BoxValues {
     std::vector<Part> parts;
     bool has_skipped_a_check = false;
 };
+
+/// Whether the self-contained program may be copied to a host that needs it.
+enum class Installing : std::uint8_t { No, IfNeeded };
 
 /// The interface to checkpoints for the desktop app, the command line and the library. Thread-safe.
 ///
@@ -82,12 +90,23 @@ public:
 
     /// For this machine's disks, and for object stores.
     static std::shared_ptr<const Backend> local(Caching caching = Caching::On);
+    /// For those, and for `ssh://` and `HOST:PATH`. `askpass` is the program that asks for passwords. If it
+    /// is empty, `ssh` asks in its usual way.
+    static std::shared_ptr<const Backend> with_hosts(std::string askpass = {});
 
     virtual ~Backend() = default;
 
     virtual LocationInfo location_of(const std::string& path) const = 0;
     /// The bytes that have come over a network so far.
     virtual std::uint64_t downloaded() const = 0;
+
+    // Hosts. The first call for a host connects to it. Once that connection is lost, calls throw
+    // `Error::Kind::Disconnected` until `connect` is called, and what was opened before must be opened again.
+
+    /// Does nothing if `path` is not on a host, or if that is connected.
+    virtual void connect(const std::string& path, Installing installing, JobContext& job) const = 0;
+    /// Each as `LocationInfo::host` has it.
+    virtual std::vector<std::string> lost_hosts() const = 0;
 
     // Opening
 
@@ -233,6 +252,8 @@ public:
     virtual Preview plan(const HandlePtr& planning, const ChangeRequest& request, JobContext& job) const = 0;
     /// Carries out exactly what was previewed, or refuses if the files have changed since.
     virtual void commit(const HandlePtr& preview_id, JobContext& job) const = 0;
+    /// For a commit during which the connection was lost. It waits for the commit to end.
+    virtual CommitOutcome outcome_of(const PlanSummary& plan, JobContext& job) const = 0;
     /// Finishes or rolls back an interrupted change, and says what it did.
     virtual std::vector<std::string> recover(const std::string& path, JobContext& job) const = 0;
     virtual Trash trash(const std::string& run, JobContext& job) const = 0;

@@ -25,6 +25,8 @@ public:
     static std::pair<VariableRef, VariableRef> side_by_side(VariableRef a, VariableRef b);
     /// Throws unless the counts agree and the variable is stored in one piece.
     VariableRef with_shape(const Shape& shape) const;
+    /// Repeats what `with_shape` or `side_by_side` has made of the same variable elsewhere.
+    VariableRef viewed_as(const Shape& shape, bool shape_is_known) const;
 
     const CheckpointPtr& checkpoint() const { return checkpoint_; }
     std::size_t index() const { return index_; }

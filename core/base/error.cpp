@@ -33,7 +33,8 @@ Failure::Failure(Kind kind, Problem problem)
       message_(with_hint(sentence(problem_.file, problem_), problem_)) {}
 
 void Failure::raise() const {
-    if (kind_ == Kind::Cancelled || kind_ == Kind::Unreachable) {
+    if (kind_ == Kind::Cancelled || kind_ == Kind::Unreachable || kind_ == Kind::Disconnected ||
+        kind_ == Kind::NotInstalled) {
         throw Aborted(kind_, problem_);
     }
     throw Error(kind_, problem_);

@@ -51,6 +51,10 @@ public:
         Unreachable,
         /// A request needs a running trainer, and none listens.
         NoTrainer,
+        /// The connection to a host could not be made, or was lost.
+        Disconnected,
+        /// A host has no `ckptscope-cli` of this version.
+        NotInstalled,
     };
 
     Failure(Kind kind, Problem problem);

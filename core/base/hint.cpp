@@ -41,6 +41,7 @@ std::string_view option_or_command(Remedy remedy) {
         case Remedy::ShowDrift: return "drift";
         case Remedy::ListVariables: return "ls";
         case Remedy::ListTables: return "embeddings";
+        case Remedy::Install: return "install";
     }
     return {};
 }
@@ -59,6 +60,12 @@ Hint::Hint(Remedy remedy, std::string effect, std::string argument)
 Hint Hint::imperative(std::string verb, Remedy remedy, std::string rest, std::string argument) {
     Hint hint(remedy, std::move(rest), std::move(argument));
     hint.sentences_.front().verb = std::move(verb);
+    return hint;
+}
+
+Hint Hint::of(std::vector<Sentence> sentences) {
+    Hint hint;
+    hint.sentences_ = std::move(sentences);
     return hint;
 }
 

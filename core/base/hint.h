@@ -44,12 +44,22 @@ enum class Remedy : std::uint8_t {
     ShowDrift,
     ListVariables,
     ListTables,
+    Install,
 };
 
 /// What to try, sentence by sentence. A sentence that offers a remedy does not say how the remedy is spelt,
 /// so that each program can name its own control.
 class Hint {
 public:
+    struct Sentence {
+        std::string verb;
+        std::optional<Remedy> remedy;
+        std::string argument;
+        std::string words;
+
+        bool operator==(const Sentence&) const = default;
+    };
+
     /// Gives a remedy's name, or nothing to leave its sentence out.
     using Namer = std::function<std::string(Remedy, const std::string& argument)>;
 
@@ -62,11 +72,13 @@ public:
     Hint(Remedy remedy, std::string effect, std::string argument = {});
     /// `Hint::imperative("Try", Remedy::Rename, {}, "a=b")` reads "Try --rename a=b."
     static Hint imperative(std::string verb, Remedy remedy, std::string rest, std::string argument = {});
+    static Hint of(std::vector<Sentence> sentences);
 
     bool operator==(const Hint&) const = default;
     Hint& operator+=(const Hint& more);
     friend Hint operator+(Hint first, const Hint& second) { return first += second; }
 
+    const std::vector<Sentence>& sentences() const { return sentences_; }
     bool empty() const { return sentences_.empty(); }
     bool offers(Remedy remedy) const;
     std::string text(const Namer& name_of) const;
@@ -74,15 +86,6 @@ public:
     std::string text() const;
 
 private:
-    struct Sentence {
-        std::string verb;
-        std::optional<Remedy> remedy;
-        std::string argument;
-        std::string words;
-
-        bool operator==(const Sentence&) const = default;
-    };
-
     std::vector<Sentence> sentences_;
 };
 

@@ -44,7 +44,9 @@ void throw_if_stopped(const std::stop_token& stop) {
 }
 
 JobContext::JobContext(std::stop_token stop, std::uint64_t download_limit)
-    : traffic_(std::make_shared<JobTraffic>()), quiet_(new JobContext(traffic_)) {
+    : traffic_(std::make_shared<JobTraffic>()),
+      shared_(std::make_shared<Shared>()),
+      quiet_(new JobContext(traffic_, shared_)) {
     traffic_->stop = std::move(stop);
     traffic_->limit = download_limit;
 }
@@ -56,6 +58,20 @@ void JobContext::advance(std::uint64_t amount) {
             static_cast<std::uint64_t>(part->fraction().value_or(0) * static_cast<double>(part->share_)));
     }
     throw_if_cancelled();
+}
+
+void JobContext::set_status(const std::string& status) const {
+    std::unique_lock lock(shared_->mutex);
+    const bool is_new = std::exchange(shared_->status, status) != status;
+    lock.unlock();
+    if (is_new && shared_->listener) {
+        shared_->listener(status);
+    }
+}
+
+std::string JobContext::status() const {
+    const std::scoped_lock lock(shared_->mutex);
+    return shared_->status;
 }
 
 KeptOpen JobContext::keep_files_open() const {

@@ -2,11 +2,13 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 namespace ckptscope {
@@ -49,6 +51,15 @@ private:
     std::weak_ptr<JobTraffic> traffic_;
 };
 
+/// How to submit a Slurm job array. What is empty is left to Slurm.
+struct SlurmOptions {
+    std::size_t tasks = 1;
+    std::string partition;
+    std::string account;
+    /// Further arguments for `sbatch`, such as `--time=30`.
+    std::vector<std::string> arguments;
+};
+
 void throw_if_stopped(const std::stop_token& stop);
 
 /// What one job carries through all its calls: how far it has got, whether it is cancelled, and its
@@ -59,7 +70,11 @@ public:
     explicit JobContext(std::stop_token stop = {}, std::uint64_t download_limit = JobTraffic::kUnlimited);
     /// A sub-job that counts progress in its own unit, and is worth `share` units of the parent job.
     JobContext(JobContext& whole, std::uint64_t share)
-        : traffic_(whole.traffic_), quiet_(whole.quiet_), whole_(&whole), share_(share) {}
+        : traffic_(whole.traffic_),
+          shared_(whole.shared_),
+          quiet_(whole.quiet_),
+          whole_(&whole),
+          share_(share) {}
     JobContext(const JobContext&) = delete;
     JobContext& operator=(const JobContext&) = delete;
     ~JobContext() { pass_on(share_); }
@@ -70,6 +85,18 @@ public:
     void advance(std::uint64_t amount);
     /// From 0 to 1, or nullopt while the amount of work is unknown.
     std::optional<double> fraction() const;
+    /// Says what the job waits for, or is about to stream, as a phrase. An empty one withdraws the last.
+    void set_status(const std::string& status) const;
+    std::string status() const;
+    /// `listener` gets each new status, on the thread that sets it. Call this before the job starts.
+    void on_status(std::function<void(const std::string&)> listener) {
+        shared_->listener = std::move(listener);
+    }
+
+    /// Lets the job's long reads go to Slurm. Call this before the job starts.
+    void use_slurm(SlurmOptions options) { shared_->slurm = std::move(options); }
+    const std::optional<SlurmOptions>& slurm() const { return shared_->slurm; }
+
     /// The same job, for a step that must not move the progress bar.
     JobContext& quiet() { return quiet_ ? *quiet_ : *this; }
 
@@ -81,11 +108,20 @@ public:
     [[nodiscard]] KeptOpen keep_files_open() const;
 
 private:
-    explicit JobContext(std::shared_ptr<JobTraffic> traffic) : traffic_(std::move(traffic)) {}
+    struct Shared {
+        std::optional<SlurmOptions> slurm;
+        std::function<void(const std::string&)> listener;
+        std::mutex mutex;
+        std::string status;
+    };
+
+    JobContext(std::shared_ptr<JobTraffic> traffic, std::shared_ptr<Shared> shared)
+        : traffic_(std::move(traffic)), shared_(std::move(shared)) {}
     /// Reports to the parent job that this much of the share is done.
     void pass_on(std::uint64_t reached);
 
     std::shared_ptr<JobTraffic> traffic_;
+    std::shared_ptr<Shared> shared_;
     /// Null in the quiet context itself.
     std::shared_ptr<JobContext> quiet_;
     JobContext* whole_ = nullptr;

@@ -43,7 +43,16 @@ inline constexpr std::uint32_t kArchiveChunks = 1U << 24U;
 inline constexpr std::uint32_t kArchiveIndexBytes = 256 * kMiB;
 
 /// Beside the values that it changes, a change reads this much unasked, since that takes no time.
-inline constexpr std::uint64_t kGlanceBytes = 4 * kMiB;
+inline constexpr std::uint64_t kQuickReadBytes = 4 * kMiB;
+
+// Limits for what a host sends.
+
+/// One reply, once it is decompressed. An index of a million variables takes about 200 MiB.
+inline constexpr std::uint64_t kReplyBytes = 1024 * kMiB;
+/// The memory that one reply may take when it is decoded.
+inline constexpr std::uint64_t kDecodedReplyBytes = 8192 * kMiB;
+/// Byte ranges in one index, counted once for each variable that uses them.
+inline constexpr std::uint64_t kIndexExtents = 100'000'000;
 
 // Limits for graphs.
 /// A graph that is edited is parsed whole, and then takes several times its size.

@@ -56,6 +56,10 @@ std::string_view File::name() const {
     return base_name(path_);
 }
 
+bool File::is_downloaded() const {
+    return is_remote(path_);
+}
+
 std::uint64_t Extent::present() const {
     return offset >= file->size() ? 0 : std::min(length, file->size() - offset);
 }

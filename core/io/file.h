@@ -37,6 +37,8 @@ public:
     virtual std::string identity() const { return {}; }
     /// Whether its bytes are those of the local file at its path, and not unpacked or downloaded.
     virtual bool is_on_disk() const { return false; }
+    /// Whether its bytes cross a network to reach the backend that has opened it.
+    virtual bool is_downloaded() const;
     /// Throws if the file has changed since it was examined. Downloads are charged to `job`, or without one
     /// to the job that examined the file.
     virtual std::unique_ptr<FileReader> open(const JobLink& job) const = 0;

@@ -15,14 +15,6 @@
 namespace ckptscope {
 namespace {
 
-Error changed_meanwhile(const std::string& path) {
-    return {Error::Kind::InputOutput,
-            {.file = path,
-             .cause = "the file was changed or removed after the checkpoint was opened",
-             .hint = "A trainer may be writing here; open the checkpoint again.",
-             .is_stale = true}};
-}
-
 /// Includes ctime, since a program can reset mtime.
 std::string identity_from(const Stat& status) {
     // With whole-second timestamps, a file can change again within the same second unnoticed.
@@ -168,6 +160,14 @@ private:
 
 FilePtr local_file(std::string path, const Stat& status) {
     return std::make_shared<LocalFile>(std::move(path), status);
+}
+
+Error changed_meanwhile(const std::string& path) {
+    return {Error::Kind::InputOutput,
+            {.file = path,
+             .cause = "the file was changed or removed after the checkpoint was opened",
+             .hint = "A trainer may be writing here; open the checkpoint again.",
+             .is_stale = true}};
 }
 
 Error system_error(const std::string& path, int error_number) {

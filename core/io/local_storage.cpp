@@ -130,7 +130,7 @@ std::string absolute_path(const std::string& path) {
         throw Error(Error::Kind::NotFound, {.cause = "the path is empty"});
     }
     if (is_remote(path)) {
-        return path.substr(0, std::max(path.find_last_not_of('/') + 1, kRemoteScheme.size()));
+        return path.substr(0, std::max(path.find_last_not_of('/') + 1, path.find('/') + 2));
     }
     // Only the scheme is repeated, since the rest may hold a password or a signature.
     if (const std::size_t colon = path.find("://"); colon < path.find('/') && colon > 0) {
@@ -159,7 +159,11 @@ std::string absolute_path(const std::string& path) {
 }
 
 void require_local(const std::string& path) {
-    if (is_remote(path)) {
+    if (is_on_a_host(path)) {
+        throw bad_request_for(path, "this is on another machine, and can only be read from here",
+                              "Nothing was changed. Write on one machine, and copy the result.");
+    }
+    if (is_in_a_store(path)) {
         throw Error(
             Error::Kind::Forbidden,
             {.file = path,

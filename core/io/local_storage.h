@@ -21,7 +21,7 @@ public:
 /// its trailing slashes.
 std::string absolute_path(const std::string& path);
 
-/// Throws if a path that is to be changed lies in an object store.
+/// Throws if a path that is to be changed lies in an object store, or on another machine.
 void require_local(const std::string& path);
 
 /// The system's message for `errno`, as a phrase such as "permission denied".

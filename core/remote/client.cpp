@@ -75,7 +75,10 @@ bool is_same(const Version& found, const Version& listed) {
 }  // namespace
 
 Location Location::of(std::string_view path) {
-    const std::string_view rest = path.substr(std::min(kRemoteScheme.size(), path.size()));
+    if (is_on_a_host(path)) {
+        throw unsupported({}, "ssh:// locations cannot be opened", "The window and ckptscope-cli open them.");
+    }
+    const std::string_view rest = path.substr(std::min(kStoreScheme.size(), path.size()));
     const std::size_t slash = std::min(rest.find('/'), rest.size());
     Location location{.bucket = std::string(rest.substr(0, slash)),
                       .key = std::string(rest.substr(std::min(slash + 1, rest.size())))};
@@ -89,7 +92,7 @@ Location Location::of(std::string_view path) {
 }
 
 std::string Location::path() const {
-    return fmt::format("{}{}{}{}", kRemoteScheme, bucket, key.empty() ? "" : "/", key);
+    return fmt::format("{}{}{}{}", kStoreScheme, bucket, key.empty() ? "" : "/", key);
 }
 
 std::string url_of(const std::string& bucket, const Settings& settings) {

@@ -15,16 +15,16 @@ constexpr std::uint64_t kMostHeldBytes = 128 * limits::kMiB;
 
 }  // namespace
 
-Downloads::ObjectPtr Downloads::object(const Location& location, const Version& version) {
+Downloads::ObjectPtr Downloads::object(const std::string& path, const Version& version) {
     const std::scoped_lock lock(mutex_);
     if (objects_.size() > 2 * objects_after_sweep_) {
         std::erase_if(objects_, [](const auto& entry) { return entry.second.expired(); });
         objects_after_sweep_ = objects_.size();
     }
-    std::weak_ptr<Object>& known = objects_[location.path()];
+    std::weak_ptr<Object>& known = objects_[path];
     ObjectPtr object = known.lock();
     if (!object || object->version() != version) {
-        object = std::make_shared<Object>(location, version);
+        object = std::make_shared<Object>(path, version);
         known = object;
     }
     return object;
@@ -106,14 +106,14 @@ void Downloads::fetch(const SpanPtr& span, const std::stop_token& stop) {
     std::exception_ptr failure;
     Client::Part part;
     try {
-        part = client_->get(object.location(), object.version(), span->range_, stop);
+        part = fetch_(object, span->range_, stop);
         span->job_.receive(part.bytes.size());
     } catch (const std::exception&) {
         failure = std::current_exception();
     }
     const std::scoped_lock lock(mutex_);
     if (!failure && part.version != object.first_seen_.value_or(part.version)) {
-        failure = std::make_exception_ptr(changed_in_the_store(object.location()));
+        failure = std::make_exception_ptr(changed_in_the_store(Location::of(object.path())));
     }
     if (!failure) {
         object.first_seen_ = part.version;

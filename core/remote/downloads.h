@@ -19,16 +19,15 @@ public:
     /// One version of an object, shared by all its readers.
     class Object {
     public:
-        Object(Location location, Version version)
-            : location_(std::move(location)), version_(std::move(version)) {}
+        Object(std::string path, Version version) : path_(std::move(path)), version_(std::move(version)) {}
 
-        const Location& location() const { return location_; }
+        const std::string& path() const { return path_; }
         const Version& version() const { return version_; }
 
     private:
         friend Downloads;
 
-        Location location_;
+        std::string path_;
         Version version_;
         /// The version in the first reply. On a store without ETags, this is the only way to detect a change.
         std::optional<Version> first_seen_;
@@ -53,10 +52,13 @@ public:
         std::exception_ptr failure_;
     };
 
-    explicit Downloads(std::shared_ptr<Client> client) : client_(std::move(client)) {}
+    /// Downloads one range, and throws if the object is no longer of its version.
+    using Fetch = std::function<Client::Part(const Object&, ByteRange, const std::stop_token&)>;
+
+    explicit Downloads(Fetch fetch) : fetch_(std::move(fetch)) {}
 
     /// Returns the same `Object` for as long as any data of that version is in use or cached.
-    ObjectPtr object(const Location& location, const Version& version);
+    ObjectPtr object(const std::string& path, const Version& version);
 
     /// The span that holds `offset`. A new span extends towards `end`, and is fetched unless it is released
     /// first.
@@ -72,7 +74,7 @@ private:
     void work(const std::stop_token& stop);
     void fetch(const SpanPtr& span, const std::stop_token& stop);
 
-    std::shared_ptr<Client> client_;
+    Fetch fetch_;
     /// The bytes of all spans that exist.
     std::shared_ptr<std::atomic<std::uint64_t>> held_ = std::make_shared<std::atomic<std::uint64_t>>(0);
     std::mutex mutex_;

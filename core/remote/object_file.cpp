@@ -76,7 +76,7 @@ class ObjectFile final : public File {
 public:
     ObjectFile(std::shared_ptr<Downloads> downloads, Downloads::ObjectPtr object, std::string identity,
                JobLink job)
-        : File(object->location().path(), object->version().size),
+        : File(object->path(), object->version().size),
           downloads_(std::move(downloads)),
           object_(std::move(object)),
           job_(std::move(job)),

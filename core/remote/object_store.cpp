@@ -12,7 +12,10 @@ namespace ckptscope::remote {
 ObjectStore::ObjectStore(std::shared_ptr<const Storage> local, Environment environment, RetryPolicy retries)
     : local_(std::move(local)),
       client_(std::make_shared<Client>(std::move(environment), retries)),
-      downloads_(std::make_shared<Downloads>(client_)),
+      downloads_(std::make_shared<Downloads>(
+          [client = client_](const Downloads::Object& object, ByteRange range, const std::stop_token& stop) {
+              return client->get(Location::of(object.path()), object.version(), range, stop);
+          })),
       listings_(std::make_shared<ListingCache>(client_)) {}
 
 std::optional<Entry> ObjectStore::status(const std::string& path) const {
@@ -45,7 +48,7 @@ FilePtr ObjectStore::file(const std::string& path) const {
                                      .error_number = item ? 0 : ENOENT});
         }
         const Version& version = *item->version;
-        return object_file(downloads_, downloads_->object(location, version),
+        return object_file(downloads_, downloads_->object(path, version),
                            version.etag.empty()
                                ? ""
                                : fmt::format("{} {} {}", client_->endpoint(), version.etag, version.size),

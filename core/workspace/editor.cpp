@@ -219,8 +219,8 @@ void Editor::match(Proposal& proposal, const std::vector<RowInputs>& inputs, boo
     if (matches.empty() && !must_forecast) {
         return;
     }
-    const NotFiniteForecast& forecast =
-        proposal.forecast.emplace(count_not_finite(draft, matches, must_forecast, workspace_.cache(), job));
+    const NotFiniteForecast& forecast = proposal.forecast.emplace(count_not_finite(
+        draft, matches, must_forecast, workspace_.cache(), workspace_.remote_measuring(), job));
     if (!matches.empty() && std::ranges::none_of(matches, is_restored_variable)) {
         throw bad_request_for(draft.base->path, "the variables to restore have no row with NaN or Inf",
                               forecast.is_clean() ? "" : forecast.text());

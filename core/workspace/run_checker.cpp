@@ -55,7 +55,8 @@ Run run_of_one(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-RunCheck RunChecker::check(const std::string& path, JobContext& job) const {
+RunCheck RunChecker::check(const std::string& path, JobContext& job,
+                           const std::function<void(const Run&, const Save* verified)>& prepare) const {
     const BrowseResult found = workspace_->browse(path, job.quiet());
     const bool names_the_run = found.run && is_within(found.run->folder, absolute_path(path));
     const bool names_a_save = found.run && !names_the_run && !found.save.empty();
@@ -81,14 +82,17 @@ RunCheck RunChecker::check(const std::string& path, JobContext& job) const {
     const std::optional<LastCheck> last = is_standalone || is_one_save
                                               ? std::nullopt
                                               : std::optional(LastCheck(*workspace_, check.run, check.log));
+    const Save* only = is_one_save || is_standalone ? &check.run.saves.back() : nullptr;
+    if (prepare) {
+        prepare(check.run, only != nullptr ? only : check.run.representative());
+    }
     job.expect(check.run.saves.size() * 4);
     {
         JobContext reading(job, (check.run.saves.size() * 4) - 1);
         check.drift = workspace_->drift(check.run, reading);
     }
     JobContext judging(job, 1);
-    check.diagnosis = judge(check.run, check.drift, check.log, Verifying::ResumedSave,
-                            is_one_save || is_standalone ? &check.run.saves.back() : nullptr, judging);
+    check.diagnosis = judge(check.run, check.drift, check.log, Verifying::ResumedSave, only, judging);
     if (is_one_save) {
         std::erase_if(check.diagnosis.faults, [&found](const Fault& fault) {
             return fault.kind == Fault::Kind::Damaged && fault.first_save != found.save;

@@ -12,7 +12,9 @@ public:
     explicit RunChecker(const Workspace& workspace) : workspace_(&workspace) {}
 
     /// Judges a run, a standalone checkpoint, or one save in the light of the saves before it.
-    RunCheck check(const std::string& path, JobContext& job) const;
+    /// `prepare`, unless empty, is told which saves will be read and which verified, before any value is.
+    RunCheck check(const std::string& path, JobContext& job,
+                   const std::function<void(const Run&, const Save* verified)>& prepare = {}) const;
     Diagnosis diagnose(Run run, const Drift& drift, Verifying verifying, JobContext& job) const;
     /// The unresolved faults that `needs_history`, of a run that has been inspected. It skips most optimizer
     /// slots.

@@ -7,6 +7,7 @@
 
 #include "core/analysis/history/bisection.h"
 #include "core/analysis/history/folder_reuse.h"
+#include "core/analysis/integrity/verify_share.h"
 #include "core/base/parallel.h"
 #include "core/base/path.h"
 #include "core/edit/commit/ledger.h"
@@ -160,6 +161,18 @@ Workspace Workspace::snapshot() const {
     return copy;
 }
 
+Workspace Workspace::with_remote_measuring(RemoteMeasuring measure) const {
+    Workspace copy = *this;
+    copy.remote_measuring_ = std::move(measure);
+    return copy;
+}
+
+Workspace Workspace::trusting(std::shared_ptr<const Cache> passed) const {
+    Workspace copy = *this;
+    copy.passed_ = std::move(passed);
+    return copy;
+}
+
 std::pair<Checkpoint, std::optional<Run>> Workspace::open_with_run(const std::string& path,
                                                                    JobContext& job) const {
     const Locator locator(registry_, *storage_, job);
@@ -202,7 +215,7 @@ VerifiedSave Workspace::verify(const std::string& path, JobContext& job) const {
     const Save* increment = run ? run->applied_increment() : nullptr;
     job.expect(save.checkpoint->bytes() + (increment != nullptr ? increment->bytes : 0));
     JobContext of_save(job, save.checkpoint->bytes());
-    save.result = ckptscope::verify(*save.checkpoint, of_save);
+    save.result = verify_the_rest(*save.checkpoint, *passed_, of_save);
     Findings& findings = save.result.findings;
     // A save's missing file can only be noticed by comparing with the save before it.
     if (const CheckpointPtr earlier =

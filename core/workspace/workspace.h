@@ -6,6 +6,7 @@
 
 #include "core/analysis/history/drift.h"
 #include "core/analysis/integrity/verify.h"
+#include "core/analysis/values/statistics.h"
 #include "core/formats/registry.h"
 
 namespace ckptscope {
@@ -41,12 +42,18 @@ public:
     Workspace for_job(const JobContext& job) const;
     /// A copy that lists each folder only once, for opening many saves of a run.
     Workspace snapshot() const;
+    /// A copy for a storage that streams from other machines.
+    Workspace with_remote_measuring(RemoteMeasuring measure) const;
+    /// A copy whose `verify` skips what `verify_share` has recorded in `passed`.
+    Workspace trusting(std::shared_ptr<const Cache> passed) const;
 
     const Registry& registry() const { return registry_; }
     /// The given storage, wrapped so that each archive also appears as a folder.
     const Storage& storage() const { return *storage_; }
     const std::shared_ptr<const archive::Mounts>& mounts() const { return mounts_; }
     const Cache& cache() const { return *cache_; }
+    /// It may be empty.
+    const RemoteMeasuring& remote_measuring() const { return remote_measuring_; }
 
     /// Opens the checkpoint that `path` names or is a file of, with all its parts. For a run's folder, opens
     /// its representative save and adds the run's findings.
@@ -98,6 +105,8 @@ private:
     std::shared_ptr<const archive::Mounts> mounts_;
     std::shared_ptr<const Storage> storage_;
     std::shared_ptr<const Cache> cache_;
+    std::shared_ptr<const Cache> passed_ = std::make_shared<Cache>();
+    RemoteMeasuring remote_measuring_;
 };
 
 }  // namespace ckptscope

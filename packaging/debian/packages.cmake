@@ -27,7 +27,7 @@ framework.
 set(CPACK_DEBIAN_CLI_PACKAGE_NAME ckptscope-cli)
 # libcurl is loaded at run time, where dpkg-shlibdeps cannot see it.
 set(CPACK_DEBIAN_CLI_PACKAGE_DEPENDS libcurl4)
-set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS ca-certificates)
+set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS "ca-certificates, openssh-client")
 set(CPACK_DEBIAN_CLI_DESCRIPTION "inspector for machine-learning checkpoints (command line)
 ${about}
 This package has the command line, sample runs, the trainer's hook and the

@@ -7,8 +7,8 @@ namespace ckptscope::test {
 const Specimens& all_specimens() {
     static const Specimens all = [] {
         Specimens joined;
-        for (const auto make :
-             {tensorflow_specimens, paddle_specimens, pytorch_specimens, rank_specimens, other_specimens}) {
+        for (const auto make : {tensorflow_specimens, paddle_specimens, pytorch_specimens, rank_specimens,
+                                reply_specimens, other_specimens}) {
             std::ranges::move(make(), std::back_inserter(joined));
         }
         return joined;

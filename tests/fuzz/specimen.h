@@ -36,6 +36,7 @@ Specimens tensorflow_specimens();
 Specimens paddle_specimens();
 Specimens pytorch_specimens();
 Specimens rank_specimens();
+Specimens reply_specimens();
 Specimens other_specimens();
 const Specimens& all_specimens();
 

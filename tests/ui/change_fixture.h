@@ -15,7 +15,7 @@ namespace ckptscope::test {
 /// The window, on a run of three saves that it may change.
 class ChangeWindowTest : public WindowTest {
 protected:
-    ChangeWindowTest() {
+    explicit ChangeWindowTest(BackendPtr backend = usual_backend()) : WindowTest(std::move(backend)) {
         write_tensorflow_run(run);
         before = tree_of(run.root());
     }

@@ -51,7 +51,8 @@ std::string sample(const std::string& name) {
     return source_path("resources/samples/" + name);
 }
 
-WindowTest::WindowTest() : window(session, preferences_in(settings)) {
+WindowTest::WindowTest(BackendPtr backend)
+    : session(std::move(backend)), window(session, preferences_in(settings)) {
     for (ui::CellModel* model : window.findChildren<ui::CellModel*>()) {
         new QAbstractItemModelTester(model, QAbstractItemModelTester::FailureReportingMode::Fatal, model);
     }

@@ -4,6 +4,7 @@
 
 #include <QTest>
 
+#include "tests/support/hosts.h"
 #include "tests/support/scratch.h"
 #include "ui/widgets/table_view.h"
 #include "ui/window/main_window.h"
@@ -13,7 +14,7 @@ namespace ckptscope::test {
 /// The real window, driven as a user drives it. Every action waits for the jobs that it starts.
 class WindowTest : public testing::Test {
 protected:
-    WindowTest();
+    explicit WindowTest(BackendPtr backend = usual_backend());
 
     void settle();
     void open(const std::string& path);

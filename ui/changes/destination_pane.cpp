@@ -157,10 +157,11 @@ void DestinationPane::show_preview(const Preview& preview) {
     // The folder beside a read-only run is often read-only too.
     const bool is_read_only = preview.refusal && preview.refusal->kind() == Error::Kind::Forbidden &&
                               preview.refusal->problem().hint.offers(Remedy::Out);
-    if (is_read_only && kind() == Destination::Kind::Out && !suggested_.startsWith(QDir::homePath() + "/")) {
-        const std::string beside = path_from(suggested_);
-        suggest(join_path(join_path(path_from(QDir::homePath()), base_name(parent_path(beside))),
-                          base_name(beside)));
+    const std::string beside = path_from(suggested_);
+    const std::string home =
+        is_on_a_host(beside) ? join_path(host_root_of(beside), "~") : path_from(QDir::homePath());
+    if (is_read_only && kind() == Destination::Kind::Out && !is_within(beside, home)) {
+        suggest(join_path(join_path(home, base_name(parent_path(beside))), base_name(beside)));
     }
 }
 

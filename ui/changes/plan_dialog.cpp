@@ -2,9 +2,12 @@
 
 #include <QFile>
 #include <QKeyEvent>
+#include <QPointer>
 
 #include "core/backend/command_text.h"
+#include "ui/hosts/host_notices.h"
 #include "ui/session/changes.h"
+#include "ui/session/host_connections.h"
 #include "ui/session/session.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -67,6 +70,7 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     connect(cancel, &QPushButton::clicked, this, &PlanDialog::reject);
     connect(go_, &QPushButton::clicked, this, &PlanDialog::commit);
     connect(this, &QDialog::finished, this, [this] { planning_.drop(); });
+    connect(&session.hosts(), &HostConnections::commit_ended, this, &PlanDialog::take_late_outcome);
 }
 
 void PlanDialog::present(QWidget* choices, QWidget* side, MakeRequest make_request) {
@@ -152,6 +156,9 @@ void PlanDialog::add_button(QPushButton* button) {
 }
 
 void PlanDialog::replan() {
+    if (awaits_outcome_) {
+        return;
+    }
     const auto refuse = [this](const Error& refusal) { take_preview({.refusal = refusal}); };
     go_->setEnabled(false);
     safety_note_->setText("Preparing the plan…");
@@ -194,8 +201,24 @@ void PlanDialog::show_refusal(const Error& refusal) {
     if (std::optional<Banner::Step> remedy = remedy_ ? remedy_(refusal) : std::nullopt) {
         notice.steps.push_back(std::move(*remedy));
     }
-    if (refusal.kind() != Error::Kind::BadRequest) {
-        notice.steps.push_back({"Plan again", [this] { replan(); }});
+    const auto plan_again = [dialog = QPointer(this)] {
+        if (!dialog.isNull()) {
+            dialog->replan();
+        }
+    };
+    const auto show_next = [dialog = QPointer(this)](const Error& next) {
+        if (!dialog.isNull() && next.kind() != Error::Kind::Cancelled) {
+            dialog->show_refusal(next);
+        }
+    };
+    if (awaits_outcome_) {
+        notice.detail =
+            "The change was under way. The host finishes it or rolls it back: reconnect to see which.";
+    }
+    if (std::optional<Banner::Step> reconnect = host_remedy(*session_, refusal, plan_again, show_next)) {
+        notice.steps.push_back(*std::move(reconnect));
+    } else if (refusal.kind() != Error::Kind::BadRequest) {
+        notice.steps.push_back({"Plan again", plan_again});
     }
     refusal_->show_notice(notice);
 }
@@ -226,9 +249,25 @@ void PlanDialog::commit() {
                 QDialog::reject();
                 return;
             }
+            awaits_outcome_ = session_->hosts().note_interruption(preview_.plans.front(), error);
             take_preview({.refusal = error});
-            session_->reload();  // It may have left the run changed.
+            if (!awaits_outcome_) {
+                session_->reload();  // It may have left the run changed.
+            }
         });
+}
+
+void PlanDialog::take_late_outcome(const PlanSummary& plan, const CommitOutcome& outcome) {
+    if (!std::exchange(awaits_outcome_, false)) {
+        return;
+    }
+    if (outcome.state == CommitOutcome::State::Made) {
+        accept();
+        Q_EMIT committed();
+    } else {
+        show_refusal(Error(Error::Kind::Conflict, {.cause = "the lost connection interrupted the change",
+                                                   .hint = outcome.text(plan)}));
+    }
 }
 
 void PlanDialog::keyPressEvent(QKeyEvent* event) {

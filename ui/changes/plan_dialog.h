@@ -67,6 +67,7 @@ private:
     void fit_height();
     void show_refusal(const Error& refusal);
     void commit();
+    void take_late_outcome(const PlanSummary& plan, const CommitOutcome& outcome);
     void show_progress();
 
     Session* session_;
@@ -89,6 +90,8 @@ private:
     QPushButton* go_;
     QWidget* footer_ = nullptr;
     bool is_small_ = false;
+    /// The connection was lost during the commit, so no new plan is made until its outcome is known.
+    bool awaits_outcome_ = false;
     QTimer ticker_;
     JobSlot planning_{session_->jobs()};
     JobSlot committing_{session_->jobs()};

@@ -8,6 +8,7 @@
 
 #include "core/backend/command_text.h"
 #include "ui/session/changes.h"
+#include "ui/session/host_connections.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/veil.h"
@@ -202,7 +203,12 @@ void RunsDialog::plan_ticked() {
                 }
                 take_plan(std::move(planned));
             },
-            [this](const Error& /*error*/) { refresh(); });
+            [this](const Error& error) {
+                refresh();
+                if (error.kind() != Error::Kind::Cancelled) {
+                    total_->setText(as_sentence(error));
+                }
+            });
     }
     refresh();
 }
@@ -316,9 +322,13 @@ void RunsDialog::commit() {
             }
             committed.line == last ? finish_commit() : refresh();
         },
-        [this](const Error& error) {
+        [this, ready](const Error& error) {
             session_->report(error);
-            has_failed_ = true;
+            const auto current = std::ranges::find_if(
+                ready, [this](const auto& each) { return lines_.at(each.first).is_ready(); });
+            // After a lost connection the dialog closes, and the window's notice leads on.
+            has_failed_ = current == ready.end() ||
+                          !session_->hosts().note_interruption(*lines_.at(current->first).plan(), error);
             finish_commit();
         });
     refresh();

@@ -221,7 +221,8 @@ void CompareView::ask() {
     }
     // A is not open yet, so assume that it is as large as B.
     const Checkpoint& b = inputs.b->checkpoint;
-    const Download download = Download::scan("Comparison", read_cost(b) + ReadCost::at(inputs.a, b.bytes()));
+    const Download download =
+        Download::scan("Comparison", ReadCost::of_pair(inputs.a, b.bytes(), b.path, b.bytes())).or_by_slurm();
     take(nullptr, download.note("Comparing…"));
     if (!isVisible() || mode() == Mode::ManySaves) {
         return;

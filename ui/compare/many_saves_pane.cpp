@@ -182,9 +182,7 @@ void ManySavesPane::compare_missing() {
         if (!results_.contains(each.path)) {
             missing.push_back(each.path);
             // The baseline is read again for each save, and is about as large.
-            for (const std::string& path : {each.path, baseline_}) {
-                cost = cost + ReadCost::at(path, each.bytes);
-            }
+            cost = cost + ReadCost::of_pair(baseline_, each.bytes, each.path, each.bytes);
         }
     }
     if (missing == asked_) {

@@ -172,7 +172,8 @@ void Overlays::compare(Overlay& overlay) {
     if (std::exchange(overlay.compared_saves, saves) == saves) {
         return;
     }
-    const Download download = Download::scan("Distance", read_cost(*own) + read_cost(*other));
+    const Download download = Download::scan(
+        "Distance", ReadCost::of_pair(own->folder, own->bytes(), other->folder, other->bytes()));
     overlay.note = download.note("Comparing the runs…");
     overlay.comparing.start(
         {qformat("Comparing with %1", overlay.title), download},

@@ -3,6 +3,7 @@
 #include <QObject>
 
 #include "core/base/job_context.h"
+#include "core/base/text.h"
 #include "core/model/checkpoint/read_cost.h"
 
 namespace ckptscope::ui {
@@ -19,6 +20,8 @@ struct Download {
     bool is_long = false;
     /// The path of the open run that the offer belongs to. Empty for a job of the current view.
     std::string run_path;
+    /// A Slurm job array can do its reading.
+    bool suits_slurm = false;
 
     /// For a job that the user started explicitly. It has no limit.
     static Download asked(ReadCost cost) { return {.cost = cost}; }
@@ -43,6 +46,18 @@ struct Download {
     Download of(std::string path) && {
         run_path = std::move(path);
         return std::move(*this);
+    }
+
+    Download or_by_slurm() && {
+        suits_slurm = true;
+        return std::move(*this);
+    }
+
+    /// The offer with its size: "Drift (3.00 TiB)".
+    QString sized_offer() const {
+        const std::uint64_t bytes = cost.remote + (is_long ? cost.local : 0);
+        return offer + QString::fromStdString(
+                           " (" + (bytes > 0 ? byte_text(bytes) : "over " + byte_text(allowance)) + ")");
     }
 
     /// The text that a view shows while it waits for the job.

@@ -62,12 +62,15 @@ std::vector<Jobs::JobPtr> Jobs::offers() const {
     return jobs;
 }
 
-void Jobs::accept(const JobPtr& job) {
+void Jobs::accept(const JobPtr& job, std::optional<SlurmOptions> slurm) {
     if (const auto found = std::ranges::find(offered_, job, &PendingJob::job); found != offered_.end()) {
         job->title.download.allowance = JobTraffic::kUnlimited;
         PendingJob pending = std::move(*found);
         offered_.erase(found);
-        run(std::move(pending));
+        if (slurm) {
+            job->long_read.reset();
+        }
+        run(std::move(pending), std::move(slurm));
         announce_offers();
         if (job->long_read && accepted_reads_.insert(*job->long_read).second) {
             Q_EMIT accepted_reads_changed();
@@ -80,9 +83,12 @@ void Jobs::announce_offers() {
     QMetaObject::invokeMethod(this, &Jobs::offers_changed, Qt::QueuedConnection);
 }
 
-void Jobs::run(PendingJob pending) {
+void Jobs::run(PendingJob pending, std::optional<SlurmOptions> slurm) {
     Job& job = *pending.job;
     job.context = std::make_shared<JobContext>(job.stop.get_token(), job.title.download.allowance);
+    if (slurm) {
+        job.context->use_slurm(*std::move(slurm));
+    }
     const JobPtr started = pending.job;
     job.thread = std::thread([this, &job, pending = std::move(pending)]() mutable {
         std::function<void()> deliver;

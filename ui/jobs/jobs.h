@@ -68,7 +68,8 @@ public:
 
     /// The jobs that wait for the user to accept what they read.
     std::vector<JobPtr> offers() const;
-    void accept(const JobPtr& job);
+    /// A read that goes to Slurm is not remembered as accepted, so nothing is submitted unasked.
+    void accept(const JobPtr& job, std::optional<SlurmOptions> slurm = std::nullopt);
     AcceptedReads& accepted_reads() { return accepted_reads_; }
     /// `path` returns that of the open run or checkpoint, to which the current view's jobs belong.
     void set_shown_path(std::function<std::string()> path) { shown_path_ = std::move(path); }
@@ -85,7 +86,7 @@ private:
         OnError failed;
     };
 
-    void run(PendingJob pending);
+    void run(PendingJob pending, std::optional<SlurmOptions> slurm = std::nullopt);
     void finish(PendingJob pending, const std::function<void()>& deliver);
     void announce_offers();
 

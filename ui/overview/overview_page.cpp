@@ -8,8 +8,10 @@
 
 #include "core/base/path.h"
 #include "core/model/checkpoint/source_paths.h"
+#include "ui/hosts/host_notices.h"
 #include "ui/overview/folder_notices.h"
 #include "ui/overview/runs_reviews.h"
+#include "ui/session/host_connections.h"
 #include "ui/session/name_search.h"
 #include "ui/session/run_status.h"
 #include "ui/style/text.h"
@@ -33,6 +35,7 @@ OverviewPage::OverviewPage(Session& session) : session_(&session) {
     });
     connect(&session, &Session::document_changed, this, &OverviewPage::follow_session);
     connect(&session.jobs(), &Jobs::offers_changed, this, &OverviewPage::refresh);
+    connect(&session.hosts(), &HostConnections::changed, this, &OverviewPage::refresh);
     connect(changes, &Changes::pruning_of_runs_wanted, this, [this](const std::vector<std::string>& runs) {
         review_pruning_of_runs(*session_, runs, space_->rule(), window());
     });
@@ -159,6 +162,8 @@ void OverviewPage::show_heading() {
     if (std::optional<Banner::Notice> offers = download_notice(*session_)) {
         notices.insert(notices.begin(), *std::move(offers));
     }
+    const std::vector<Banner::Notice> lost = lost_host_notices(*session_);
+    notices.insert(notices.begin(), lost.begin(), lost.end());
     header_->set_notices(std::move(notices));
     header_->set_verdict(count > 0 && checked == count ? "No problems in any run" : "");
 }

@@ -2,6 +2,7 @@
 
 #include <QRadioButton>
 
+#include "core/base/host_path.h"
 #include "core/base/path.h"
 #include "core/model/tensor/row_set.h"
 #include "ui/session/known_run.h"
@@ -15,7 +16,7 @@ namespace {
 
 std::string absolute_path_from(const QString& text) {
     const std::string path = path_from(text.trimmed());
-    return path.empty() || is_remote(path)
+    return path.empty() || is_remote(path) || HostPath::parse(path)
                ? path
                : path_from(QFileInfo(QFile::decodeName(path.c_str())).absoluteFilePath());
 }

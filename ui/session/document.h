@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/model/checkpoint/joined_tables.h"
+#include "core/model/checkpoint/lost_regions.h"
 #include "core/model/checkpoint/shard_layout.h"
 #include "core/model/edit/draft.h"
 
@@ -75,7 +76,7 @@ using DocumentPtr = std::shared_ptr<const Document>;
 struct Health {
     Findings findings;
     std::set<std::size_t> damaged_variables;
-    std::set<PieceId> corrupt_pieces;
+    CorruptPieces corrupt_pieces;
     bool is_verified = false;
     /// The files have changed since the checkpoint was opened.
     bool is_stale = false;

@@ -45,7 +45,7 @@ OpenFolder::OpenFolder(Session& session, std::string path)
         }
     });
     connect(&following_, &QTimer::timeout, this, &OpenFolder::follow_recent_runs);
-    if (!is_remote(path_)) {  // There every request costs money.
+    if (!is_in_a_store(path_)) {  // There every request costs money.
         following_.start(kFollowingPause);
     }
     connect(&session, &Session::saves_changed, this, [this](const OpenItem& item) { refresh(item.path); });

@@ -3,6 +3,7 @@
 #include <QFile>
 #include <QGuiApplication>
 
+#include "core/base/path.h"
 #include "ui/session/session.h"
 
 namespace ckptscope::ui {
@@ -40,7 +41,7 @@ void RunPoller::match_items() {
         return is_closed;
     });
     for (const std::unique_ptr<OpenItem>& item : session_->items()) {
-        if (item->watch && followed_.try_emplace(item->path, jobs_).second) {
+        if (item->watch && followed_.try_emplace(item->path, jobs_).second && !is_on_a_host(item->path)) {
             watcher_.addPath(QFile::decodeName(item->path.c_str()));
         }
     }

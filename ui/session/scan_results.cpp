@@ -115,7 +115,7 @@ void ScanResults::measure_document() {
     std::iota(order.begin(), order.end(), 0);
     measuring_.start_streaming<std::vector<VariableStatistics>>(
         {qformat("Measuring %1", document->checkpoint.name),
-         Download::scan("Statistics", read_cost(document->checkpoint))},
+         Download::scan("Statistics", read_cost(document->checkpoint)).or_by_slurm()},
         [backend = session_->backend(), document, order](JobContext& job, const auto& send) mutable {
             // Small variables first, so that most rows fill in at once.
             std::ranges::stable_sort(
@@ -211,7 +211,7 @@ void ScanResults::read_drift(const OpenItem& item) {
     const bool shows_parts = scan.drift == nullptr || scan.is_bisected;
     scan.job.start_streaming<Drift>(
         {qformat("Measuring the drift of %1", item.title),
-         Download::scan("Drift", read_cost(*item.run)).of(item.path)},
+         Download::scan("Drift", read_cost(*item.run)).of(item.path).or_by_slurm()},
         [backend = session_->backend(), listed = *item.run, shows_parts, is_bisected = scan.is_bisected](
             JobContext& job, const auto& send) {
             using Clock = std::chrono::steady_clock;

@@ -11,6 +11,7 @@
 #include "core/model/results/verification.h"
 #include "core/model/run/titles.h"
 #include "ui/session/changes.h"
+#include "ui/session/host_connections.h"
 #include "ui/session/open_folder.h"
 #include "ui/session/open_graph.h"
 #include "ui/session/open_vocabulary.h"
@@ -30,6 +31,9 @@ struct Opened {
 
 Opened browse(const Backend& backend, const std::string& path, const std::string& fallback,
               bool may_be_a_folder_of_runs, JobContext& job) {
+    if (may_be_a_folder_of_runs) {  // The user has given the path, and so expects to be asked for a password.
+        backend.connect(path, Installing::No, job);
+    }
     Opened opened{.folder = may_be_a_folder_of_runs ? backend.as_folder_of_runs(path, job) : std::nullopt};
     if (opened.folder) {
         return opened;
@@ -99,12 +103,15 @@ void disambiguate_titles(const std::vector<std::unique_ptr<OpenItem>>& items) {
 
 }  // namespace
 
-Session::Session()
-    : scans_(std::make_unique<ScanResults>(*this)),
+Session::Session(BackendPtr backend)
+    : backend_(std::move(backend)),
+      scans_(std::make_unique<ScanResults>(*this)),
       changes_(std::make_unique<Changes>(*this)),
       graph_(std::make_unique<OpenGraph>(*this)),
       vocabulary_(std::make_unique<OpenVocabulary>(*this)),
-      poller_(std::make_unique<RunPoller>(*this)) {
+      poller_(std::make_unique<RunPoller>(*this)),
+      hosts_(std::make_unique<HostConnections>(*this)) {
+    connect(hosts_.get(), &HostConnections::reconnected, this, &Session::reopen_on);
     jobs_.set_shown_path([this] { return item_ != nullptr ? item_->path : std::string(); });
 }
 
@@ -169,7 +176,14 @@ void Session::open_next_queued() {
             open_next_queued();
         },
         [this, request](const Error& error) {
-            if (!request.may_be_gone || error.kind() != Error::Kind::NotFound) {
+            if (request.may_be_a_folder_of_runs &&
+                (error.kind() == Error::Kind::Disconnected || error.kind() == Error::Kind::NotInstalled)) {
+                Q_EMIT host_failed(error, request.path);
+                // Its other paths would only fail again, each after a password of its own.
+                std::erase_if(queued_, [&](const Request& other) {
+                    return location_of(other.path).host == location_of(request.path).host;
+                });
+            } else if (!request.may_be_gone || error.kind() != Error::Kind::NotFound) {
                 report(error);
             } else if (const OpenItem* emptied = find_item(request.fallback)) {
                 close(*emptied);
@@ -336,7 +350,7 @@ void Session::start_verifying(bool is_asked) {
     const ReadCost cost = read_cost(document_->checkpoint);
     verifying_.start(
         {qformat("Verifying %1", document_->checkpoint.name),
-         is_asked ? Download::asked(cost) : Download::scan("Verification", cost)},
+         is_asked ? Download::asked(cost) : Download::scan("Verification", cost).or_by_slurm()},
         [backend = backend_, document = document_](JobContext& job) {
             Verification result = backend->verify(document->handle, job);
             Health health = health_from(document->checkpoint, std::move(result.findings));
@@ -428,6 +442,9 @@ void Session::select_named(const std::string& name) {
 }
 
 void Session::report(const Error& error) {
+    if (error.kind() == Error::Kind::Disconnected && hosts_->is_lost(error.problem().file)) {
+        return;
+    }
     if (error.kind() != Error::Kind::Cancelled && !(health_.is_gone && error.problem().is_stale)) {
         Q_EMIT failed(error);
     }

@@ -16,6 +16,7 @@
 namespace ckptscope::ui {
 
 class Changes;
+class HostConnections;
 class ScanResults;
 class RunPoller;
 class OpenFolder;
@@ -55,7 +56,7 @@ class Session : public QObject {
     Q_OBJECT
 
 public:
-    Session();
+    explicit Session(BackendPtr backend = Backend::with_hosts());
     ~Session() override;
 
     Jobs& jobs() { return jobs_; }
@@ -73,6 +74,7 @@ public:
     OpenGraph& graph() const { return *graph_; }
     OpenVocabulary& vocabulary() const { return *vocabulary_; }
     RunPoller& poller() const { return *poller_; }
+    HostConnections& hosts() const { return *hosts_; }
 
     /// Opens whatever `path` leads to, and adds its run or its folder of runs to the list or refreshes it
     /// there.
@@ -186,7 +188,8 @@ public:
     void give_shape(const std::string& variable, const QString& shape);
     GivenShapes& given_shapes() { return given_shapes_; }
 
-    /// Shows a job's error to the user. A cancellation is not shown.
+    /// Shows a job's error to the user. A cancellation is not shown, and a lost connection has its own
+    /// notice.
     void report(const Error& error);
     Jobs::OnError reporter() {
         return [this](const Error& error) { report(error); };
@@ -212,6 +215,10 @@ Q_SIGNALS:
     /// A path that the user gave has opened.
     void opened(const std::string& path);
     void failed(const ckptscope::Error& error);
+    /// A path did not open, because its host cannot be reached or lacks the program.
+    void host_failed(const ckptscope::Error& error, const std::string& path);
+    /// The user wants Slurm to do one of the long reads on offer.
+    void slurm_wanted();
 
 private:
     struct Request {
@@ -235,10 +242,11 @@ private:
     void open_next_queued();
     void enter_folder(const std::string& path);
     void show_last();
+    void reopen_on(const std::string& host);
 
     // Declared first, so that it outlives every `JobSlot`.
     Jobs jobs_;
-    BackendPtr backend_ = Backend::local();
+    BackendPtr backend_;
     std::vector<std::unique_ptr<OpenItem>> items_;
     std::vector<Request> queued_;
     OpenItem* item_ = nullptr;
@@ -262,6 +270,7 @@ private:
     std::unique_ptr<OpenGraph> graph_;
     std::unique_ptr<OpenVocabulary> vocabulary_;
     std::unique_ptr<RunPoller> poller_;
+    std::unique_ptr<HostConnections> hosts_;
     std::vector<std::unique_ptr<OpenFolder>> folders_;
     OpenFolder* folder_ = nullptr;
 };

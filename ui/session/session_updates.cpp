@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/base/path.h"
+#include "ui/session/open_folder.h"
 #include "ui/session/session.h"
 
 namespace ckptscope::ui {
@@ -74,6 +75,26 @@ void Session::follow_open_save(const std::optional<Save>& before) {
         health_.is_stale = true;
         health_.is_gone = now == nullptr || now->state == SaveState::Missing;
         Q_EMIT health_changed();
+    }
+}
+
+void Session::reopen_on(const std::string& host) {
+    for (const std::unique_ptr<OpenItem>& item : items_) {
+        if (host_root_of(item->path) == host && item.get() != item_) {
+            item->is_only_listed = true;
+            item->watch = nullptr;
+        }
+    }
+    for (const std::unique_ptr<OpenFolder>& folder : folders_) {
+        if (host_root_of(folder->path()) == host) {
+            folder->reload();
+        }
+    }
+    // A comparison may have one side there, so whatever is shown is read again.
+    if (item_ != nullptr && !is_opening()) {
+        reload();
+    } else if (item_ != nullptr && host_root_of(item_->path) == host) {
+        item_->is_only_listed = true;
     }
 }
 

@@ -26,12 +26,12 @@ void sort_by_offset(ShardStates::ExtentsByShard& all) {
 
 /// A corrupt piece may lie in a thousand files. Only those that failed a checksum or are `blamed` by an error
 /// count, unless there is none.
-std::vector<Extent> suspect_extents(const Piece& piece, const std::set<const File*>& blamed) {
+std::vector<Extent> suspect_extents(const Piece& piece, const std::set<std::string>& failed,
+                                    const std::set<const File*>& blamed) {
     std::vector<Extent> suspects;
     for (const Source* copy : piece.copies()) {
-        const std::set<const File*> failed = files_that_failed(*copy);
         for (Extent& extent : copy->extents()) {
-            if (failed.contains(extent.file.get())) {
+            if (failed.contains(extent.file->path())) {
                 suspects.push_back(std::move(extent));
             }
         }
@@ -121,8 +121,9 @@ void ShardStates::take_health() {
             [document, blamed, pieces = session_->health().corrupt_pieces](JobContext& job) {
                 ExtentsByShard corrupt;
                 job.expect(pieces.size());
-                for (const PieceId id : pieces) {
-                    add_by_shard(corrupt, *document, suspect_extents(document->checkpoint.piece(id), blamed));
+                for (const auto& [id, failed] : pieces) {
+                    add_by_shard(corrupt, *document,
+                                 suspect_extents(document->checkpoint.piece(id), failed, blamed));
                     job.advance(1);
                 }
                 sort_by_offset(corrupt);

@@ -52,6 +52,7 @@ QString hint_text(const Hint& hint) {
         {Remedy::ShowTrash, "Trash"},
         {Remedy::Verify, "Verify"},
         {Remedy::ShowHistory, "History"},
+        {Remedy::Install, "Install"},
     };
     // Here the command line names a variable or excludes it, and the Restore dialog asks a question.
     if (hint.offers(Remedy::Match)) {

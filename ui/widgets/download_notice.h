@@ -9,4 +9,7 @@ namespace ckptscope::ui {
 /// none.
 std::optional<Banner::Notice> download_notice(Session& session);
 
+/// Those of them that Slurm can do.
+std::vector<Jobs::JobPtr> offers_for_slurm(Session& session);
+
 }  // namespace ckptscope::ui

@@ -8,8 +8,10 @@
 
 namespace ckptscope::ui {
 
-void choose_path(QWidget* parent, const QString& title, const QString& start, QFileDialog::FileMode mode,
-                 const std::function<void(const QString&)>& chosen) {
+namespace {
+
+void choose_local_path(QWidget* parent, const QString& title, const QString& start,
+                       QFileDialog::FileMode mode, const std::function<void(const QString&)>& chosen) {
     auto* dialog = new QFileDialog(parent, title, start);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(mode);
@@ -18,36 +20,68 @@ void choose_path(QWidget* parent, const QString& title, const QString& start, QF
     dialog->open();
 }
 
-void choose_location(QWidget* parent, const std::string& start,
-                     const std::function<void(const std::string&)>& chosen) {
+/// `other_way`, unless null, is a button that closes the dialog.
+void ask_for_typed_path(QWidget* parent, const QString& title, const QString& start, QWidget* notes,
+                        QPushButton* other_way, const QString& verb,
+                        const std::function<void(const QString&)>& chosen) {
     auto* dialog = new QDialog(parent);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle("Open location");
+    dialog->setWindowTitle(title);
     dialog->setMinimumWidth(px(620));
-    auto* field = named("Location", new QLineEdit(QFile::decodeName(start.c_str())));
-    auto* cancel = new QPushButton("Cancel");
-    auto* open = new QPushButton("Open");
-    cancel->setAutoDefault(false);
-
-    stack({strip({heading("A run or a checkpoint in an S3-compatible store")}, 12, 4), strip({field}, 4, 4),
-           strip({caption("s3://bucket/path is read in place, and never changed.")}, 0, 0),
-           strip({caption("The key, region and endpoint come from the AWS variables and ~/.aws.")}, 0, 8),
-           strip({kStretch, cancel, open}, 4, 12)},
+    auto* field = named("Location", new QLineEdit(start));
+    field->setPlaceholderText("HOST:PATH or s3://bucket/path");
+    QPushButton* cancel = side_button("Cancel");
+    auto* go = new QPushButton(verb);
+    stack({strip({heading(title)}, 12, 4), strip({field}, 4, 4), notes,
+           other_way != nullptr ? strip({other_way, kStretch, cancel, go}, 8, 12)
+                                : strip({kStretch, cancel, go}, 8, 12)},
           nullptr, dialog);
-
-    open->setDefault(true);
-    const auto follow = [field, open] {
-        open->setEnabled(!field->text().isEmpty() && path_from(field->text()) != kRemoteScheme);
+    go->setDefault(true);
+    const auto follow = [field, go] {
+        go->setEnabled(!field->text().isEmpty() && !field->text().endsWith("://"));
     };
     follow();
     QObject::connect(field, &QLineEdit::textChanged, dialog, follow);
     QObject::connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
-    QObject::connect(open, &QPushButton::clicked, dialog, [=] {
+    if (other_way != nullptr) {
+        QObject::connect(other_way, &QPushButton::clicked, dialog, &QDialog::reject);
+    }
+    QObject::connect(go, &QPushButton::clicked, dialog, [=] {
         dialog->accept();
-        chosen(path_from(field->text()));
+        chosen(field->text());
     });
     field->setFocus();
     dialog->open();
+}
+
+}  // namespace
+
+void choose_path(QWidget* parent, const QString& title, const QString& start, QFileDialog::FileMode mode,
+                 const std::function<void(const QString&)>& chosen) {
+    if (!is_on_a_host(path_from(start))) {
+        choose_local_path(parent, title, start, mode, chosen);
+        return;
+    }
+    QPushButton* local = side_button("On this machine…");
+    ask_for_typed_path(parent, title, start + "/", strip({caption("Type its path on the host.")}, 0, 0),
+                       local, "Choose", chosen);
+    QObject::connect(local, &QPushButton::clicked, parent,
+                     [=] { choose_local_path(parent, title, {}, mode, chosen); });
+}
+
+void choose_location(QWidget* parent, const std::string& start,
+                     const std::function<void(const std::string&)>& chosen) {
+    QWidget* notes = stack({strip({paragraph("HOST:PATH, or ssh://[USER@]HOST[:PORT]/PATH, opens a run or a "
+                                             "folder of runs through your own ssh. "
+                                             "The work is done on that host.")},
+                                  2, 2),
+                            strip({paragraph("s3://bucket/path is read in place, and never changed. The key, "
+                                             "region and endpoint come from the AWS "
+                                             "variables and ~/.aws.")},
+                                  2, 0)},
+                           nullptr);
+    ask_for_typed_path(parent, "Open location", QFile::decodeName(start.c_str()), notes, nullptr, "Open",
+                       [chosen](const QString& text) { chosen(path_from(text)); });
 }
 
 QPushButton* folder_button(QLineEdit* field) {
@@ -56,7 +90,7 @@ QPushButton* folder_button(QLineEdit* field) {
         const QFileInfo file(field->text());
         choose_path(field, "Choose the folder to write in", file.path(), QFileDialog::Directory,
                     [field, name = file.fileName()](const QString& folder) {
-                        field->setText(QDir(folder).filePath(name));
+                        field->setText(folder + (folder.endsWith('/') ? "" : "/") + name);
                     });
     });
     return button;

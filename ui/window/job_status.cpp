@@ -12,7 +12,11 @@ QString progress_text(const Jobs::Job& job) {
     const std::uint64_t done = job.context->traffic()->received;
     const std::uint64_t due = job.title.download.cost.remote;
     const QString total = due >= done ? " of " + qstr(byte_text(due)) : "";
-    return job.title.text + (done > 0 ? ", " + qstr(byte_text(done)) + total : "");
+    if (done > 0) {
+        return job.title.text + ", " + qstr(byte_text(done)) + total;
+    }
+    const std::string status = job.context->status();
+    return job.title.text + (status.empty() ? "" : ", " + qstr(status));
 }
 
 }  // namespace

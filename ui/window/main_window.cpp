@@ -12,6 +12,8 @@
 #include "core/export/html_report.h"
 #include "ui/changes/closing.h"
 #include "ui/help/help_menu.h"
+#include "ui/hosts/host_notices.h"
+#include "ui/hosts/slurm_dialog.h"
 #include "ui/runs/runs_list.h"
 #include "ui/session/open_graph.h"
 #include "ui/start/samples.h"
@@ -95,7 +97,13 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
 
     connect(&session, &Session::document_changed, this, &MainWindow::follow_session);
     connect(&session, &Session::opened, this, &MainWindow::remember);
-    connect(&session, &Session::failed, this, &MainWindow::show_failure);
+    connect(&session, &Session::failed, this, [this](const Error& error) { show_failure(error); });
+    connect(&session, &Session::host_failed, this, &MainWindow::show_failure);
+    connect(&session, &Session::slurm_wanted, this, [this] {
+        const std::string host = session_->location_of(session_->item()->path).host;
+        ask_for_slurm_job(*session_, preferences_.slurm_options(host),
+                          std::bind_front(&Preferences::set_slurm_options, &preferences_, host), this);
+    });
     connect(&session, &Session::opening, start_, &StartPage::take_failure);
     connect(&session, &Session::shape_given, this, [this] {
         GivenShapes lasting = session_->given_shapes();
@@ -247,8 +255,7 @@ void MainWindow::add_run_menu(QToolBar* tools) {
 
 void MainWindow::ask_for_path(QFileDialog::FileMode mode, std::string start) {
     const std::vector<std::string> recent = preferences_.recent();
-    const auto last = std::ranges::find(
-        recent, false, [this](const std::string& path) { return session_->location_of(path).is_remote; });
+    const auto last = std::ranges::find(recent, false, is_remote);
     if (start.empty() && last != recent.end()) {
         start = parent_path(*last);
     }
@@ -261,9 +268,8 @@ void MainWindow::ask_for_path(QFileDialog::FileMode mode, std::string start) {
 
 void MainWindow::ask_for_location() {
     const std::vector<std::string> recent = preferences_.recent();
-    const auto last = std::ranges::find(
-        recent, true, [this](const std::string& path) { return session_->location_of(path).is_remote; });
-    choose_location(this, last != recent.end() ? *last : std::string(kRemoteScheme),
+    const auto last = std::ranges::find(recent, true, is_remote);
+    choose_location(this, last != recent.end() ? *last : std::string(),
                     [this](const std::string& path) { session_->open(path); });
 }
 
@@ -289,8 +295,22 @@ void MainWindow::open_sample(const std::string& name) {
         [this](const std::string& path) { session_->open(path); }, session_->reporter());
 }
 
-void MainWindow::show_failure(const Error& error) {
+void MainWindow::show_failure(const Error& error, const std::string& path) {
     Banner::Notice notice = notice_of(error);
+    const auto open = [this, path] {
+        if (!path.empty()) {
+            session_->open(path);
+        }
+    };
+    const auto show_next = [this, path](const Error& next) {
+        start_->take_failure();
+        if (next.kind() != Error::Kind::Cancelled) {
+            show_failure(next, path);
+        }
+    };
+    if (std::optional<Banner::Step> remedy = host_remedy(*session_, error, open, show_next)) {
+        notice.steps.push_back(*std::move(remedy));
+    }
     if (const std::string& place = error.problem().file;
         error.kind() == Error::Kind::Unrecognised && place.starts_with('/')) {
         notice.steps.push_back(

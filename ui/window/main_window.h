@@ -50,7 +50,8 @@ private:
     void ask_for_location();
     /// Without a `start`, the dialog starts beside the last path that was opened.
     void ask_for_path(QFileDialog::FileMode mode, std::string start = {});
-    void show_failure(const Error& error);
+    /// `path` is what the user wanted to open, if that is why a host was needed.
+    void show_failure(const Error& error, const std::string& path = {});
     bool is_scratch(const std::string& path) const;
     void remember(const std::string& path);
     void follow_session();

@@ -6,6 +6,7 @@
 #include "core/model/checkpoint/summary.h"
 #include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/results/statistics.h"
+#include "ui/hosts/host_notices.h"
 #include "ui/session/changes.h"
 #include "ui/session/open_graph.h"
 #include "ui/session/scan_results.h"
@@ -174,7 +175,7 @@ Notice findings_notice(Session& session, const Findings& findings, SavePage& pag
 }  // namespace
 
 std::vector<Notice> notices_for(Session& session, SavePage& page) {
-    std::vector<Notice> notices;
+    std::vector<Notice> notices = lost_host_notices(session);
     const Findings& own = session.health().findings;
     if (session.run() != nullptr && session.run()->is_interrupted) {
         notices.push_back(

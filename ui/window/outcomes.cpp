@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ui/live/trainer_controller.h"
+#include "ui/session/host_connections.h"
 #include "ui/style/text.h"
 #include "ui/window/outcome_text.h"
 
@@ -13,6 +14,14 @@ Outcomes::Outcomes(Session& session, Activity& activity)
     connect(&session.changes(), &Changes::committed, this, &Outcomes::take_outcome);
     connect(&session.changes(), &Changes::trash_changed, this, &Outcomes::follow_trash);
     connect(&session.changes(), &Changes::recovery_wanted, this, &Outcomes::recover);
+    connect(&session.hosts(), &HostConnections::commit_ended, this,
+            [this](const PlanSummary& plan, const CommitOutcome& outcome) {
+                // One that was made is reported like any other.
+                if (outcome.state != CommitOutcome::State::Made) {
+                    activity_->post({.headline = "The lost connection interrupted a change.",
+                                     .detail = qstr(outcome.text(plan))});
+                }
+            });
 }
 
 void Outcomes::take_outcome(const std::vector<PlanSummary>& plans) {

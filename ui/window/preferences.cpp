@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/host_path.h"
+
 namespace ckptscope::ui {
 namespace {
 
@@ -30,6 +32,10 @@ std::vector<std::string> decoded_list(const QVariant& texts) {
     std::ranges::transform(texts.toStringList(), std::back_inserter(paths), decoded);
     std::erase(paths, "");
     return paths;
+}
+
+QString slurm_group_of(const std::string& host) {
+    return "slurm/" + encoded(host_title_of(host)) + "/";
 }
 
 }  // namespace
@@ -95,6 +101,24 @@ void Preferences::set_accepted_reads(const AcceptedReads& reads) {
         lines << encoded(path) + " " + offer;
     }
     set("accepted_reads", lines);
+}
+
+SlurmOptions Preferences::slurm_options(const std::string& host) const {
+    constexpr std::size_t kUsualTasks = 16;
+    const QString group = slurm_group_of(host);
+    const std::size_t tasks = get(group + "tasks").toUInt();
+    return {.tasks = tasks > 0 ? tasks : kUsualTasks,
+            .partition = decoded(get(group + "partition").toString()),
+            .account = decoded(get(group + "account").toString()),
+            .arguments = decoded_list(get(group + "arguments"))};
+}
+
+void Preferences::set_slurm_options(const std::string& host, const SlurmOptions& options) {
+    const QString group = slurm_group_of(host);
+    set(group + "tasks", static_cast<qulonglong>(options.tasks));
+    set(group + "partition", encoded(options.partition));
+    set(group + "account", encoded(options.account));
+    set(group + "arguments", encoded_list(options.arguments));
 }
 
 void Preferences::clear_recent() {

@@ -49,6 +49,10 @@ public:
     AcceptedReads accepted_reads() const;
     void set_accepted_reads(const AcceptedReads& reads);
 
+    /// What was last submitted on this host. An empty `host` is this machine.
+    SlurmOptions slurm_options(const std::string& host) const;
+    void set_slurm_options(const std::string& host, const SlurmOptions& options);
+
     LastSession last_session() const;
     void set_last_session(const LastSession& last);
     /// True from the time the last session begins to open until it has been read. It is written to disk at

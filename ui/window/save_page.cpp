@@ -5,6 +5,7 @@
 #include "ui/details/details_view.h"
 #include "ui/embeddings/embeddings_view.h"
 #include "ui/session/changes.h"
+#include "ui/session/host_connections.h"
 #include "ui/session/open_graph.h"
 #include "ui/session/scan_results.h"
 #include "ui/shards/shards_view.h"
@@ -51,6 +52,7 @@ SavePage::SavePage(Session& session) : session_(&session) {
     connect(&session, &Session::document_changed, this, &SavePage::choose_wanted_pair);
     connect(&session.jobs(), &Jobs::offers_changed, this, &SavePage::show_notices);
     connect(&session, &Session::log_changed, this, &SavePage::show_notices);
+    connect(&session.hosts(), &HostConnections::changed, this, &SavePage::show_notices);
     connect(&session.graph(), &OpenGraph::changed, this, &SavePage::refresh);
     connect(&session, &Session::health_changed, this, &SavePage::refresh);
     connect(&session, &Session::items_changed, this, &SavePage::refresh);

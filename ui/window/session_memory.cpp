@@ -11,7 +11,7 @@ namespace ckptscope::ui {
 struct SessionMemory::Survey {
     std::vector<std::string> present;
     std::vector<std::string> gone;
-    /// Even listing these costs downloads, or waits for a network, so they open only on request.
+    /// Even listing these costs downloads, or may ask for a password, so they open only on request.
     std::vector<std::string> remote;
     /// The path to open last. Empty if the item that was shown is not present.
     std::string shown;
@@ -35,7 +35,7 @@ struct SessionMemory::Survey {
         };
         for (const std::vector<std::string>* paths : {&last.folders, &last.items}) {
             for (const std::string& path : *paths) {
-                if (backend.location_of(path).is_remote) {
+                if (is_remote(path)) {
                     survey.remote.push_back(path);
                 } else {
                     const bool is_there = paths == &last.folders ? is_a_folder(path) : leads_to(path, path);

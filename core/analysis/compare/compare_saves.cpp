@@ -133,4 +133,20 @@ Comparison compare_saves(const ComparisonRequest& request, const Cache& cache, J
     return result;
 }
 
+void compare_share(const ComparisonRequest& request, Share share, const Cache& cache, JobContext& job) {
+    const Comparison sides = sides_of(request);
+    std::vector<Pairing> pairings =
+        filtered(pair_variables(*sides.a, *sides.b, request.renames), *sides.b, request.filter);
+    std::erase_if(pairings, [](const Pairing& pairing) { return !pairing.a || !pairing.b; });
+    std::vector<ScanItem> items;
+    std::ranges::transform(pairings, std::back_inserter(items), [&sides](const Pairing& pairing) {
+        return ScanItem{.variable = &sides.b->variables[*pairing.b],
+                        .before = &sides.a->variables[*pairing.a]};
+    });
+    std::vector<Pairing> own;
+    std::ranges::transform(share.among(items), std::back_inserter(own),
+                           [&pairings](std::size_t index) { return pairings[index]; });
+    compare(*sides.a, *sides.b, std::move(own), {.tolerance = request.tolerance}, cache, job);
+}
+
 }  // namespace ckptscope

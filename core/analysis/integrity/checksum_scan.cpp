@@ -13,26 +13,6 @@ namespace {
 /// Work is shared out in chunks, so that one huge table uses every core.
 constexpr std::uint64_t kChunkBytes = 8 * limits::kMiB;
 
-/// Checksums without repeats, since the pieces in one block share theirs.
-class DistinctChecksums {
-public:
-    std::size_t add(const Checksum& checksum) {
-        const Extent& extent = checksum.extent;
-        const auto [place, is_new] = places_.try_emplace(
-            {extent.file.get(), extent.offset, extent.length, checksum.expected}, all_.size());
-        if (is_new) {
-            all_.push_back(checksum);
-        }
-        return place->second;
-    }
-
-    const std::vector<Checksum>& all() const { return all_; }
-
-private:
-    std::vector<Checksum> all_;
-    std::map<std::tuple<const File*, std::uint64_t, std::uint64_t, std::uint32_t>, std::size_t> places_;
-};
-
 /// Runs `task(index, context)` in parallel, and returns the failures by index.
 std::map<std::size_t, Problem> failures_of(std::size_t count, const DeferredChecks& known, JobContext& job,
                                            const std::function<void(std::size_t, ReadContext&)>& task) {
@@ -61,7 +41,18 @@ struct Chunk : DeferredChecks::Part {
     std::size_t checksum = 0;
 };
 
-/// The checksums that fail, by index.
+}  // namespace
+
+std::size_t DistinctChecksums::add(const Checksum& checksum) {
+    const Extent& extent = checksum.extent;
+    const auto [place, is_new] = places_.try_emplace(
+        {extent.file.get(), extent.offset, extent.length, checksum.expected}, all_.size());
+    if (is_new) {
+        all_.push_back(checksum);
+    }
+    return place->second;
+}
+
 std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums, const DeferredChecks& known,
                                           JobContext& job) {
     std::vector<Chunk> chunks;
@@ -107,8 +98,6 @@ std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums
     }
     return failures;
 }
-
-}  // namespace
 
 CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
                             const DeferredChecks& known, JobContext& job) {

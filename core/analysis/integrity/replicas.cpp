@@ -40,8 +40,7 @@ std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, Job
     parallel_for(names.size(), [&](std::size_t index, std::size_t /*worker*/) {
         const Variable& variable = checkpoint.variables[index];
         ReadContext context(job);
-        if (std::ranges::any_of(variable.pieces,
-                                [&context](const Piece& piece) { return copies_differ(piece, context); })) {
+        if (replicas_differ(variable, context)) {
             names[index] = variable.name;
         }
         job.advance(variable.bytes());
@@ -51,6 +50,11 @@ std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, Job
 }
 
 }  // namespace
+
+bool replicas_differ(const Variable& variable, ReadContext& context) {
+    return std::ranges::any_of(variable.pieces,
+                               [&context](const Piece& piece) { return copies_differ(piece, context); });
+}
 
 void require_replicas_alike(const Checkpoint& checkpoint, JobContext& job) {
     for (const std::string& name : with_differing_copies(checkpoint, job)) {

@@ -34,6 +34,17 @@ private:
     std::set<std::string> said_;
 };
 
+/// Empty if its checksums do not remember their outcome.
+std::set<std::string> files_that_failed(const Source& source) {
+    std::set<std::string> paths;
+    for (const Checksum& checksum : source.checksums()) {
+        if (checksum.verdict && !checksum.has_passed()) {
+            paths.insert(checksum.extent.file->path());
+        }
+    }
+    return paths;
+}
+
 Verification verify_unsummed(const Checkpoint& checkpoint, const std::set<std::string>& skipped,
                              const DeferredChecks& summed, JobContext& job) {
     const auto is_skipped = [&skipped](const Extent& extent) {
@@ -61,7 +72,7 @@ Verification verify_unsummed(const Checkpoint& checkpoint, const std::set<std::s
     Reporter reporter(result.findings);
     for (const auto& [index, problem] : failures.sources) {
         reporter.add(problem, checkpoint.variables[ids[index].variable].name);
-        result.corrupt.insert(ids[index]);
+        result.corrupt[ids[index]].merge(files_that_failed(*sources[index]));
     }
     for (const Problem& problem : failures.others) {
         reporter.add(problem, {});

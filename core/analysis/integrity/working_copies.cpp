@@ -35,6 +35,20 @@ std::vector<MasterAndCopy> unlisted_copies(const Checkpoint& checkpoint) {
     return pairs;
 }
 
+std::vector<MasterAndCopy> masters_and_copies(const Checkpoint& checkpoint) {
+    std::vector<MasterAndCopy> pairs = unlisted_copies(checkpoint);
+    for (const Group& group : checkpoint.groups) {
+        const Variable& weight = checkpoint.variables[group.head];
+        for (const Group::Member& member : group.members) {
+            if (const Variable& master = checkpoint.variables[member.variable];
+                master.is_master && master.shape == weight.shape) {
+                pairs.push_back({.weight = weight.name, .master = &master, .copy = &weight});
+            }
+        }
+    }
+    return pairs;
+}
+
 Agreement agreement_of(const Values& rounded, const Values& copy) {
     Agreement agreement = Agreement::Same;
     const bool is_identical = chars_of(rounded.bytes()) == chars_of(copy.bytes());
@@ -105,16 +119,7 @@ std::string key_of_sound_copies(const Checkpoint& checkpoint) {
 }  // namespace
 
 Findings compare_working_copies(const Checkpoint& checkpoint, DeferredChecks& summed, JobContext& job) {
-    std::vector<MasterAndCopy> pairs = unlisted_copies(checkpoint);
-    for (const Group& group : checkpoint.groups) {
-        const Variable& weight = checkpoint.variables[group.head];
-        for (const Group::Member& member : group.members) {
-            if (const Variable& master = checkpoint.variables[member.variable];
-                master.is_master && master.shape == weight.shape) {
-                pairs.push_back({.weight = weight.name, .master = &master, .copy = &weight});
-            }
-        }
-    }
+    const std::vector<MasterAndCopy> pairs = masters_and_copies(checkpoint);
     std::vector<Agreement> agreements(pairs.size());
     job.expect(pairs.size());
     std::vector<ReadContext> contexts;
@@ -158,6 +163,19 @@ Findings compare_working_copies(const Checkpoint& checkpoint, DeferredChecks& su
             "lost.");
     }
     return findings;
+}
+
+std::multimap<const Variable*, const Variable*> working_copies_in(const Checkpoint& checkpoint) {
+    std::multimap<const Variable*, const Variable*> copies;
+    for (const MasterAndCopy& pair : masters_and_copies(checkpoint)) {
+        copies.emplace(pair.master, pair.copy);
+    }
+    return copies;
+}
+
+bool is_rounded_master(const Variable& copy, const Variable& master, JobContext& job) {
+    ReadContext context(job, Checksums::Ignore);
+    return agreement_of({.master = &master, .copy = &copy}, context) == Agreement::Same;
 }
 
 bool has_spoiled_working_copy(const Variable& variable, JobContext& job) {

@@ -12,6 +12,11 @@ namespace ckptscope {
 /// `summed` gets the sums of what was read.
 Findings compare_working_copies(const Checkpoint& checkpoint, DeferredChecks& summed, JobContext& job);
 
+/// For each master, the copies that `compare_working_copies` compares it with.
+std::multimap<const Variable*, const Variable*> working_copies_in(const Checkpoint& checkpoint);
+/// Whether that comparison would find nothing in this pair.
+bool is_rounded_master(const Variable& copy, const Variable& master, JobContext& job);
+
 /// Whether a working copy has NaN or Inf that the variable lacks. Throws if a copy is damaged.
 bool has_spoiled_working_copy(const Variable& variable, JobContext& job);
 /// The first such error, or damage to a copy. A master is read only if its copy is not finite.

@@ -9,27 +9,32 @@ namespace {
 std::vector<std::size_t> sharers_of(const std::vector<ScanItem>& items) {
     std::vector<std::size_t> sharers(items.size());
     std::map<std::pair<const File*, std::uint64_t>, std::size_t> latest_user;
-    const auto note = [&](const Checksum& checksum, std::size_t item) {
-        if (const Extent& extent = checksum.extent; extent.length > limits::kMiB && !checksum.has_passed()) {
+    for (std::size_t item = 0; item < items.size(); ++item) {
+        sharers[item] = item;
+        for (const Extent& extent : large_checksums_over(items[item])) {
             std::size_t& user =
                 latest_user.try_emplace({extent.file.get(), extent.offset}, item).first->second;
             sharers[std::exchange(user, item)] = item;
-        }
-    };
-    for (std::size_t item = 0; item < items.size(); ++item) {
-        sharers[item] = item;
-        for (const Variable* version : items[item].versions()) {
-            for (const Piece& piece : version->pieces) {
-                for (const Checksum& checksum : piece.source->checksums()) {
-                    note(checksum, item);
-                }
-            }
         }
     }
     return sharers;
 }
 
 }  // namespace
+
+std::vector<Extent> large_checksums_over(const ScanItem& item) {
+    std::vector<Extent> extents;
+    for (const Variable* version : item.versions()) {
+        for (const Piece& piece : version->pieces) {
+            for (Checksum& checksum : piece.source->checksums()) {
+                if (checksum.extent.length > limits::kMiB && !checksum.has_passed()) {
+                    extents.push_back(std::move(checksum.extent));
+                }
+            }
+        }
+    }
+    return extents;
+}
 
 void in_batches(const std::vector<ScanItem>& items, JobContext& job,
                 const std::function<void(std::size_t, std::size_t, JobContext&)>& work) {

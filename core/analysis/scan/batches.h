@@ -4,6 +4,9 @@
 
 namespace ckptscope {
 
+/// The extents of the checksums over an item that have not passed yet, and that other items may share.
+std::vector<Extent> large_checksums_over(const ScanItem& item);
+
 /// Splits the items into short batches, so that results can be shown as they arrive, and calls
 /// `work(first, end, job)` for each batch in turn. Items that lie under one large checksum stay together,
 /// since no result is final before all of that has been read.

@@ -38,8 +38,8 @@ std::string digest_of(std::string_view bytes) {
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-Cache::Cache(std::string folder, std::uint64_t most_bytes)
-    : folder_(std::move(folder)), most_bytes_(most_bytes) {}
+Cache::Cache(std::string folder, std::uint64_t most_bytes, std::shared_ptr<const Cache> beneath)
+    : folder_(std::move(folder)), most_bytes_(most_bytes), beneath_(std::move(beneath)) {}
 
 std::shared_ptr<const Cache> Cache::of_user() {
     constexpr std::uint32_t kDefaultMiB = 256;
@@ -57,11 +57,28 @@ std::string Cache::path_of(std::string_view key) const {
 }
 
 std::optional<std::string> Cache::get(std::string_view key) const {
-    if (!is_on()) {
-        return std::nullopt;
+    std::optional<std::string> value = is_on() ? read(path_of(key)) : std::nullopt;
+    return value || !beneath_ ? std::move(value) : beneath_->get(key);
+}
+
+void Cache::put(std::string_view key, std::string_view value) const {
+    write(path_of(key), value);
+}
+
+void Cache::absorb(const std::string& folder,
+                   const std::function<std::string(const std::string&, const std::string&)>& merged) const {
+    for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+        if (const std::optional<std::string> other =
+                entry.path().extension() == kExtension ? read(entry.path()) : std::nullopt) {
+            const std::string path = join_path(folder_, entry.path().filename().string());
+            const std::optional<std::string> own = read(path);
+            write(path, own ? merged(*own, *other) : *other);
+        }
     }
+}
+
+std::optional<std::string> Cache::read(const std::string& path) const {
     try {
-        const std::string path = path_of(key);
         const std::string entry = read_bytes(Extent::whole(LocalStorage().file(path)), most_bytes_);
         std::string value = entry.substr(std::min(entry.size(), kDigestLength));
         if (!entry.starts_with(digest_of(value))) {
@@ -75,7 +92,7 @@ std::optional<std::string> Cache::get(std::string_view key) const {
     }
 }
 
-void Cache::put(std::string_view key, std::string_view value) const {
+void Cache::write(const std::string& path, std::string_view value) const {
     const std::uint64_t room = room_taken(kDigestLength + value.size());
     if (room > most_bytes_ / 2) {
         return;
@@ -85,7 +102,7 @@ void Cache::put(std::string_view key, std::string_view value) const {
         if (std::error_code ignored; fs::create_directories(folder_, ignored)) {
             fs::permissions(folder_, fs::perms::owner_all, ignored);
         }
-        write_export(path_of(key), kExtension, [value](const Sink& sink) {
+        write_export(path, kExtension, [value](const Sink& sink) {
             sink(digest_of(value));
             sink(value);
         });

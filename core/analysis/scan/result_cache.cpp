@@ -92,4 +92,11 @@ void ResultCache::add(std::uint64_t key, const Row& row) {
     }
 }
 
+void absorb_results(const std::string& folder, const Cache& cache) {
+    cache.absorb(folder, [](const std::string& own, const std::string& other) {
+        wire::Results results;  // Parsing two messages as one merges their rows.
+        return own != other && parse_binary(own + other, results) ? results.SerializeAsString() : other;
+    });
+}
+
 }  // namespace ckptscope

@@ -39,4 +39,7 @@ private:
     bool is_dirty_ = false;
 };
 
+/// Adds the results in another cache's folder to `cache`, row by row.
+void absorb_results(const std::string& folder, const Cache& cache);
+
 }  // namespace ckptscope

@@ -9,6 +9,13 @@
 
 namespace ckptscope {
 
+using NamedStatistics = std::map<std::string, Outcome<Statistics>>;
+
+/// Has the variables of a checkpoint that is streamed from another machine measured there, so that only their
+/// figures travel. Tables count as joined. The result lacks a variable that is not found.
+using RemoteMeasuring = std::function<NamedStatistics(
+    const std::string& checkpoint, const std::vector<std::string>& variables, JobContext&)>;
+
 /// The statistics of one numeric variable, without a histogram. Throws if it cannot be read.
 Statistics statistics_of(const Variable& variable, JobContext& job);
 

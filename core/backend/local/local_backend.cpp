@@ -1,5 +1,8 @@
+#include "core/backend/local/local_backend.h"
+
 #include "core/analysis/compare/compare_runs.h"
 #include "core/analysis/compare/compare_saves.h"
+#include "core/analysis/integrity/verify_share.h"
 #include "core/analysis/matrix/norms.h"
 #include "core/analysis/matrix/rows.h"
 #include "core/analysis/matrix/spectrum.h"
@@ -9,11 +12,13 @@
 #include "core/analysis/values/row_survey.h"
 #include "core/analysis/values/statistics.h"
 #include "core/analysis/values/table_survey.h"
-#include "core/backend/backend.h"
 #include "core/backend/local/planning.h"
+#include "core/backend/slurm/job_array.h"
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
+#include "core/edit/commit/outcome.h"
 #include "core/edit/resolve/step_counters.h"
+#include "core/io/child_process.h"
 #include "core/io/local_storage.h"
 #include "core/keyed/finding_keys.h"
 #include "core/model/source/variable_reader.h"
@@ -74,11 +79,17 @@ public:
     explicit LocalBackend(Workspace workspace) : workspace_(std::move(workspace)) {}
 
     LocationInfo location_of(const std::string& path) const override {
-        return {.is_remote = is_remote(path),
+        static const bool has_slurm = is_on_the_path("sbatch");
+        return {.is_remote = is_in_a_store(path),
+                .has_slurm = has_slurm,
                 .archive = is_named_as_archived(path) ? archive_named_in(path) : ""};
     }
 
     std::uint64_t downloaded() const override { return workspace_.storage().downloaded(); }
+
+    void connect(const std::string& /*path*/, Installing /*installing*/, JobContext& /*job*/) const override {
+    }
+    std::vector<std::string> lost_hosts() const override { return {}; }
 
     Browsed browse(const std::string& path, JobContext& job) const override {
         const Workspace workspace = workspace_.for_job(job);
@@ -123,11 +134,21 @@ public:
     }
 
     Verification verify(const CheckpointPtr& checkpoint, JobContext& job) const override {
-        return ckptscope::verify(*checkpoint, job);
+        const slurm::ReadingAhead ahead(workspace_, job);
+        ahead.read({.verified = {checkpoint->path}});
+        return verify_the_rest(*checkpoint, ahead.passed(), ahead.rest());
     }
 
     VerifiedSave verify_path(const std::string& path, JobContext& job) const override {
-        return workspace_.for_job(job).verify(path, job);
+        const slurm::ReadingAhead ahead(workspace_.for_job(job), job);
+        const Workspace& workspace = ahead.workspace();
+        if (ahead.is_wanted()) {
+            const std::set<std::string> paths = {
+                workspace.open(path, job.quiet()).path,
+                workspace.open(workspace.save_to_continue(path, job.quiet()), job.quiet()).path};
+            ahead.read({.verified = {paths.begin(), paths.end()}});
+        }
+        return workspace.verify(path, ahead.rest());
     }
 
     std::optional<std::string> as_folder_of_runs(const std::string& path, JobContext& job) const override {
@@ -160,7 +181,11 @@ public:
 
     Drift drift(const Run& run, const std::function<void(const Drift&)>& on_save,
                 JobContext& job) const override {
-        return workspace_.for_job(job).drift(run, job, on_save);
+        const slurm::ReadingAhead ahead(workspace_, job);
+        if (ahead.is_wanted()) {
+            ahead.read({.drift = run});
+        }
+        return workspace_.for_job(job).drift(run, ahead.rest(), on_save);
     }
 
     std::optional<Drift> bisect(const Run& run, JobContext& job) const override {
@@ -173,7 +198,13 @@ public:
     }
 
     RunCheck check(const std::string& path, JobContext& job) const override {
-        return RunChecker(workspace_.for_job(job)).check(path, job);
+        const slurm::ReadingAhead ahead(workspace_.for_job(job), job);
+        return RunChecker(ahead.workspace())
+            .check(path, ahead.rest(), [&ahead](const Run& run, const Save* verified) {
+                ahead.read({.drift = run,
+                            .verified = verified != nullptr ? std::vector{verified->path}
+                                                            : std::vector<std::string>()});
+            });
     }
 
     RunComparison compare_runs(const Run& a, const Run& b, JobContext& job) const override {
@@ -194,7 +225,11 @@ public:
     void statistics(const CheckpointPtr& checkpoint, const std::vector<std::size_t>& variables,
                     std::size_t bins, const std::function<void(std::vector<VariableStatistics>)>& take,
                     JobContext& job) const override {
-        measure(*checkpoint, variables, bins, workspace_.cache(), job, take);
+        const slurm::ReadingAhead ahead(workspace_, job);
+        if (ahead.is_wanted()) {
+            ahead.read({.statistics = {{checkpoint->path, variables, bins}}});
+        }
+        measure(*checkpoint, variables, bins, workspace_.cache(), ahead.rest(), take);
     }
 
     Histogram histogram(const VariableRef& variable, const Histogram& bins, JobContext& job) const override {
@@ -237,7 +272,11 @@ public:
     }
 
     Comparison compare(const ComparisonRequest& request, JobContext& job) const override {
-        return compare_saves(request, workspace_.cache(), job);
+        const slurm::ReadingAhead ahead(workspace_, job);
+        slurm::Work::Comparison work{request.a->path, request.b->path, request};
+        work.request.a = work.request.b = nullptr;
+        ahead.read({.comparison = std::move(work)});
+        return compare_saves(request, workspace_.cache(), ahead.rest());
     }
 
     std::vector<VariableCastLoss> cast_losses(const CheckpointPtr& checkpoint,
@@ -324,6 +363,10 @@ public:
         }
     }
 
+    CommitOutcome outcome_of(const PlanSummary& plan, JobContext& job) const override {
+        return ckptscope::outcome_of(workspace_.storage(), plan, job);
+    }
+
     std::vector<std::string> recover(const std::string& path, JobContext& job) const override {
         return Editor(workspace_).recover(path, job);
     }
@@ -344,9 +387,12 @@ private:
 
 }  // namespace
 
+BackendPtr local_backend(Workspace workspace) {
+    return std::make_shared<LocalBackend>(std::move(workspace));
+}
+
 BackendPtr Backend::local(Caching caching) {
-    return std::make_shared<LocalBackend>(
-        Workspace(caching == Caching::On ? Cache::of_user() : std::make_shared<Cache>()));
+    return local_backend(Workspace(caching == Caching::On ? Cache::of_user() : std::make_shared<Cache>()));
 }
 
 }  // namespace ckptscope

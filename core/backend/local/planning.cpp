@@ -92,6 +92,24 @@ CheckpointPtr open_base(const Workspace& workspace, const std::string& path, con
         workspace.open_whole(continues_the_run ? workspace.save_to_continue(path, job) : path, job));
 }
 
+/// About how much writing the draft reads over a network.
+std::uint64_t streamed_bytes_of(const OpenDraft& draft, const std::vector<Match>& matches, const Plan& plan) {
+    std::uint64_t bytes = is_remote(draft.base->path)
+                              ? std::min(draft.base->bytes(),
+                                         std::max(plan.bytes_needed(), draft.cast ? draft.base->bytes() : 0))
+                              : 0;
+    for (const Match& match : matches) {
+        if (const Checkpoint& source = *draft.restorations[match.restoration].source;
+            match.reads_source() && is_remote(source.path)) {
+            bytes += source.variables[*match.source].bytes();
+        }
+    }
+    for (const CheckpointPtr& other : draft.adapter ? std::vector{*draft.adapter} : draft.averaged) {
+        bytes += is_remote(other->path) ? other->bytes() : 0;
+    }
+    return bytes;
+}
+
 Plan plan_writing(const Workspace& workspace, const Editor& editor, const request::Write& write,
                   Preview& preview, JobContext& job) {
     const auto open = [&](const CheckpointName& name) {
@@ -132,6 +150,7 @@ Plan plan_writing(const Workspace& workspace, const Editor& editor, const reques
     if (write.patterns) {
         require_excluded_untouched(preview, write.patterns->targets);
     }
+    proposal.plan->bytes_streamed = streamed_bytes_of(draft, preview.matches, *proposal.plan);
     return *std::move(proposal.plan);
 }
 
@@ -182,7 +201,11 @@ std::vector<Plan> Planning::plans_for(const Workspace& workspace, const ChangeRe
         [&](const request::Undo& r) { return Plans{editor.plan_undo(r.run, r.options, job)}; },
         [&](const request::EmptyTrash& r) { return Plans{editor.plan_emptying(r.run, job)}; },
         [&](const request::Pack& r) { return Plans{archiver.plan_packing(r.paths, r.out, job)}; },
-        [&](const request::Unpack& r) { return Plans{archiver.plan_unpacking(r.path, r.out, job)}; },
+        [&](const request::Unpack& r) {
+            Plan plan = archiver.plan_unpacking(r.path, r.out, job);
+            plan.bytes_streamed = is_remote(r.path) ? plan.bytes_needed() : 0;
+            return Plans{std::move(plan)};
+        },
         [&](const request::ApplySavePass& r) { return Plans{plan_save_pass(workspace, r, preview, job)}; }};
     return std::visit(visitor, request);
 }

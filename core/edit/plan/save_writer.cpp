@@ -30,7 +30,7 @@ struct Copies {
                 bytes += file.bytes;
             }
         }
-        unread.resize(bytes > limits::kGlanceBytes ? unread.size() : 0);
+        unread.resize(bytes > limits::kQuickReadBytes ? unread.size() : 0);
     }
 
     /// Blames the base for damage in a copy.

@@ -25,12 +25,39 @@ std::uint64_t total_bytes(const Checkpoint& checkpoint, const std::vector<std::s
                                  [&](std::size_t index) { return checkpoint.variables[index].bytes(); });
 }
 
-Tallies tally_all(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, const Cache& cache,
-                  JobContext& job) {
+/// Where statistics come from without reading values here.
+struct KnownStatistics {
+    const Cache* cache;
+    const RemoteMeasuring* measure_remotely;
+};
+
+Tallies tally_remotely(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables,
+                       const RemoteMeasuring& measure_remotely, JobContext& job) {
+    std::vector<std::string> names;
+    std::ranges::transform(variables, std::back_inserter(names),
+                           [&](std::size_t index) { return checkpoint.variables[index].name; });
+    const NamedStatistics measured = measure_remotely(checkpoint.path, names, job);
     Tallies tallies;
+    for (const std::size_t index : variables) {
+        const Variable& variable = checkpoint.variables[index];
+        if (const auto found = measured.find(variable.name);
+            found != measured.end() && found->second.value.count == variable.count()) {
+            tallies.emplace(index, found->second);
+        }
+    }
+    return tallies;
+}
+
+Tallies tally_all(const Checkpoint& checkpoint, std::vector<std::size_t> variables,
+                  const KnownStatistics& known, JobContext& job) {
+    Tallies tallies;
+    if (*known.measure_remotely && is_on_a_host(checkpoint.path) && !variables.empty()) {
+        tallies = tally_remotely(checkpoint, variables, *known.measure_remotely, job.quiet());
+        std::erase_if(variables, [&tallies](std::size_t index) { return tallies.contains(index); });
+    }
     job.expect(total_bytes(checkpoint, variables));
     JobContext part(job, total_bytes(checkpoint, variables));
-    measure(checkpoint, variables, 0, cache, part, [&tallies](std::vector<VariableStatistics> batch) {
+    measure(checkpoint, variables, 0, *known.cache, part, [&tallies](std::vector<VariableStatistics> batch) {
         std::ranges::move(batch, std::inserter(tallies, tallies.end()));
     });
     return tallies;
@@ -38,20 +65,21 @@ Tallies tally_all(const Checkpoint& checkpoint, const std::vector<std::size_t>& 
 
 /// It lacks the variables that are not read.
 Tallies tally_base(const Checkpoint& base, const std::vector<Match>& matches, bool reads_all,
-                   const Cache& cache, JobContext& job) {
+                   const KnownStatistics& known, JobContext& job) {
     std::vector<std::size_t> all(base.variables.size());
     std::iota(all.begin(), all.end(), std::size_t{0});
     Tallies tallies;
-    std::vector<std::size_t> unknown =
-        take_known_statistics(base, all, 0, cache, job, [&tallies](std::vector<VariableStatistics> batch) {
+    std::vector<std::size_t> unknown = take_known_statistics(
+        base, all, 0, *known.cache, job, [&tallies](std::vector<VariableStatistics> batch) {
             std::ranges::move(batch, std::inserter(tallies, tallies.end()));
         });
     std::set<std::size_t> targets;
     std::ranges::transform(matches, std::inserter(targets, targets.end()), &Match::target);
     std::vector<std::size_t> restored;
     std::ranges::set_intersection(unknown, targets, std::back_inserter(restored));
-    reads_all = reads_all || total_bytes(base, unknown) - total_bytes(base, restored) <= limits::kGlanceBytes;
-    tallies.merge(tally_all(base, reads_all ? unknown : restored, cache, job));
+    reads_all =
+        reads_all || total_bytes(base, unknown) - total_bytes(base, restored) <= limits::kQuickReadBytes;
+    tallies.merge(tally_all(base, reads_all ? unknown : restored, known, job));
     return tallies;
 }
 
@@ -79,9 +107,9 @@ Outcome<Statistics> tally_of_result(Match& match, RowChoice::Kind kind, const Ou
 
 /// The statistics of the base's variables after the restore. Also sets each match's `not_finite_before` and
 /// `not_finite_in_source`.
-Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, bool reads_all, const Cache& cache,
-                      JobContext& job) {
-    Tallies result = tally_base(*draft.base, matches, reads_all, cache, job);
+Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, bool reads_all,
+                      const KnownStatistics& known, JobContext& job) {
+    Tallies result = tally_base(*draft.base, matches, reads_all, known, job);
     for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
         std::vector<Match*> own;
         std::set<std::size_t> read;
@@ -94,7 +122,7 @@ Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, bool 
             }
         }
         const Tallies sources =
-            tally_all(*draft.restorations[number].source, {read.begin(), read.end()}, cache, job);
+            tally_all(*draft.restorations[number].source, {read.begin(), read.end()}, known, job);
         for (Match* match : own) {
             Outcome<Statistics>& target = result[match->target];
             const Outcome<Statistics> source =
@@ -133,7 +161,7 @@ void add_working_copies(const OpenDraft& draft, const std::vector<Match>& matche
             bytes += variable.working_copies.size() * variable.working_copies[0].bytes();
         }
     }
-    if (!reads_all && bytes > limits::kGlanceBytes) {
+    if (!reads_all && bytes > limits::kQuickReadBytes) {
         forecast.unchecked = rest.size();
         return;
     }
@@ -151,8 +179,9 @@ void add_working_copies(const OpenDraft& draft, const std::vector<Match>& matche
 }  // namespace
 
 NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, bool reads_all,
-                                   const Cache& cache, JobContext& job) {
-    const Tallies result = tallies_after(draft, matches, reads_all, cache, job);
+                                   const Cache& cache, const RemoteMeasuring& measure_remotely,
+                                   JobContext& job) {
+    const Tallies result = tallies_after(draft, matches, reads_all, {&cache, &measure_remotely}, job);
     Findings unlisted = draft.base->findings;
     std::erase_if(unlisted, [&draft](const Finding& finding) {
         return draft.base->index_of(finding.variable).has_value();

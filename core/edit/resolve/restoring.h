@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/scan/cache.h"
+#include "core/analysis/values/statistics.h"
 #include "core/model/edit/draft.h"
 #include "core/model/edit/match.h"
 #include "core/model/edit/plan.h"
@@ -21,7 +22,8 @@ std::vector<Rename> suggest_sources(const OpenDraft& draft, const OpenRestoratio
 /// counts in `matches`, and marks a match as refused if its source fails its checksum. The base's other
 /// variables are read only if they are small, or with `reads_all`.
 NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, bool reads_all,
-                                   const Cache& cache, JobContext& job);
+                                   const Cache& cache, const RemoteMeasuring& measure_remotely,
+                                   JobContext& job);
 
 /// Gives `item` the restored values. Its name, shape and slices do not change. Keyed tables are restored
 /// later, by `resolve_tables`.

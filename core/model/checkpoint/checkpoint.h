@@ -142,7 +142,8 @@ struct PlainCounter {
     std::uint64_t value = 0;
 };
 
-/// Details from a reader that only the same format's writer needs.
+/// Details from a reader that only the same format's writer needs. In an index that a host has sent, it says
+/// which checkpoint that host keeps open.
 struct Origin {
     virtual ~Origin() = default;
 };

@@ -29,11 +29,11 @@ Loss absent_part(const Variable& variable, PieceId id) {
 }
 
 /// The lost end of each run. In the `failed` files, that is the whole run.
-std::vector<Loss> lost_runs(const Variable& variable, PieceId id, const std::set<const File*>& failed) {
+std::vector<Loss> lost_runs(const Variable& variable, PieceId id, const std::set<std::string>& failed) {
     const Piece& piece = variable.pieces[id.piece];
     std::vector<Loss> losses;
     for (const ElementRun& run : element_runs(*piece.source, variable.dtype, piece.box.count())) {
-        const bool has_failed = failed.contains(run.extent.file.get());
+        const bool has_failed = failed.contains(run.extent.file->path());
         const std::uint64_t kept = has_failed ? 0 : run.extent.present() / width_of(variable.dtype);
         if (kept == run.count || piece.box.rank() == 0) {
             continue;
@@ -54,10 +54,10 @@ std::vector<Loss> lost_runs(const Variable& variable, PieceId id, const std::set
     return losses;
 }
 
-std::vector<Loss> losses_in(const Variable& variable, PieceId id, bool is_corrupt) {
+std::vector<Loss> losses_in(const Variable& variable, PieceId id, const CorruptPieces& corrupt) {
     const Piece& piece = variable.pieces[id.piece];
-    if (is_corrupt) {
-        const std::set<const File*> failed = files_that_failed(*piece.source);
+    if (const auto found = corrupt.find(id); found != corrupt.end()) {
+        const std::set<std::string>& failed = found->second;
         std::vector<Loss> losses = failed.empty() ? std::vector<Loss>() : lost_runs(variable, id, failed);
         if (losses.empty()) {
             losses.push_back({.id = id, .box = piece.box, .is_exact = piece.source->extents().empty()});
@@ -84,23 +84,13 @@ std::uint64_t Loss::element_count() const {
     return total;
 }
 
-std::set<const File*> files_that_failed(const Source& source) {
-    std::set<const File*> files;
-    for (const Checksum& checksum : source.checksums()) {
-        if (checksum.verdict && !checksum.has_passed()) {
-            files.insert(checksum.extent.file.get());
-        }
-    }
-    return files;
-}
-
 std::vector<Loss> losses_of(const Checkpoint& checkpoint, std::size_t variable,
-                            const std::set<PieceId>& corrupt) {
+                            const CorruptPieces& corrupt) {
     const Variable& stored = checkpoint.variables.at(variable);
     std::vector<Loss> losses;
     for (PieceId id{.variable = variable}; id.piece < stored.pieces.size(); ++id.piece) {
         if (!stored.pieces[id.piece].is_padding) {
-            std::ranges::move(losses_in(stored, id, corrupt.contains(id)), std::back_inserter(losses));
+            std::ranges::move(losses_in(stored, id, corrupt), std::back_inserter(losses));
         }
     }
     return losses;

@@ -8,6 +8,10 @@
 
 namespace ckptscope {
 
+/// The pieces whose bytes are there, but wrong. Each has the paths of the files in which its checksums
+/// failed, if it lies under several.
+using CorruptPieces = std::map<PieceId, std::set<std::string>>;
+
 /// Adjacent rows of one piece that cannot be read.
 struct Loss {
     PieceId id;
@@ -23,11 +27,6 @@ struct Loss {
 
 /// The regions of a variable that are lost to missing bytes, or to wrong bytes in the `corrupt` pieces.
 /// They are in the order of the pieces, and then of the rows. Padding is never lost.
-std::vector<Loss> losses_of(const Checkpoint& checkpoint, std::size_t variable,
-                            const std::set<PieceId>& corrupt);
-
-/// The files in which a source has a checksum that has not passed. Ask only about a source that has been
-/// verified. Empty if its checksums do not remember their outcome.
-std::set<const File*> files_that_failed(const Source& source);
+std::vector<Loss> losses_of(const Checkpoint& checkpoint, std::size_t variable, const CorruptPieces& corrupt);
 
 }  // namespace ckptscope

@@ -30,6 +30,9 @@ public:
     std::optional<std::string> apply(std::string_view name) const;
     const std::string& from() const { return from_; }
     const std::string& to() const { return to_; }
+    bool is_a_regex() const { return pattern_ != nullptr; }
+    /// Set by `of_scope`.
+    std::optional<char> separator() const { return separator_; }
     std::string text() const { return from_ + "=" + to_; }
     /// Whether `parse_prefix(text())` gives this rule back.
     bool is_a_plain_prefix() const {

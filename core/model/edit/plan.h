@@ -134,6 +134,8 @@ struct PlanHeader : Remarks {
     Space space;
     /// For an archive, the uncompressed size. The size of the written file is then an estimate.
     std::optional<std::uint64_t> bytes_packed;
+    /// About how much the commit reads from other machines, or from an object store.
+    std::uint64_t bytes_streamed = 0;
     /// What it cannot write, because a damaged archive has lost it.
     Findings losses;
 

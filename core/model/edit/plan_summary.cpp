@@ -42,6 +42,10 @@ std::uint64_t files_written(const Step& step) {
 
 std::string space_text_of(const Plan& plan) {
     std::vector<std::string> sentences;
+    if (plan.bytes_streamed > 0) {
+        sentences.push_back(
+            fmt::format("Streams about {} over the network.", byte_text(plan.bytes_streamed)));
+    }
     if (plan.bytes_needed() > 0) {
         const std::string needed = (plan.bytes_packed ? "about " : "") + byte_text(plan.bytes_needed());
         sentences.push_back(plan.space.total == 0

@@ -3,14 +3,14 @@
 #include <set>
 
 #include "core/model/checkpoint/checkpoint.h"
+#include "core/model/checkpoint/lost_regions.h"
 
 namespace ckptscope {
 
 struct Verification {
     /// The checkpoint's own findings, then what reading it showed.
     Findings findings;
-    /// The pieces whose bytes are there, but wrong.
-    std::set<PieceId> corrupt;
+    CorruptPieces corrupt;
 
     bool is_damaged() const { return has_errors(findings); }
     /// No damage was found, and everything was read.

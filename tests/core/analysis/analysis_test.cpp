@@ -50,7 +50,7 @@ TEST_F(TwoShards, ALossIsNarrowedToItsRows) {
     folder.truncate("m.data-00001-of-00002", 30);
     EXPECT_THAT(losses_of(open(prefix), 0, {}), IsEmpty());
     EXPECT_THAT(losses_of(open(prefix), 1, {}), ElementsAre(Field(&Loss::box, Box{{3, 0}, {7, 2}})));
-    EXPECT_THAT(losses_of(open(prefix), 0, {PieceId()}), ElementsAre(Field(&Loss::is_exact, false)));
+    EXPECT_THAT(losses_of(open(prefix), 0, {{PieceId(), {}}}), ElementsAre(Field(&Loss::is_exact, false)));
 }
 
 TEST_F(TwoShards, VerifyTakesNaNForAValueAndBlamesTheChangedPiece) {
@@ -59,7 +59,7 @@ TEST_F(TwoShards, VerifyTakesNaNForAValueAndBlamesTheChangedPiece) {
     const Checkpoint checkpoint = open(prefix);
     EXPECT_THAT(checkpoint.findings, IsEmpty());
     const Verification result = verify(checkpoint, job);
-    EXPECT_THAT(result.corrupt, ElementsAre(PieceId{1, 0}));
+    EXPECT_THAT(result.corrupt, ElementsAre(testing::Key(PieceId{1, 0})));
     EXPECT_EQ(verdict(checkpoint, result), "Damaged. 1 variable is hit, and 1 is not.");
 }
 
