@@ -40,6 +40,14 @@ precompile_headers(ckptscope-tests <gmock/gmock.h>)
 unity_build(ckptscope-tests FOLDERS tests/core)
 gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 
+# Runs a program's tests once more, with every call to the backend sent to a server.
+function(add_test_through_serve name program)
+    add_test(NAME ThroughServe.${name} COMMAND ${program} --gtest_brief=1)
+    set_tests_properties(ThroughServe.${name} PROPERTIES
+        COST 1000 TIMEOUT 1800 ENVIRONMENT CKPTSCOPE_TEST_THROUGH_SERVE=1)
+endfunction()
+add_test_through_serve(Commands ckptscope-tests)
+
 add_subdirectory(library)
 
 # These skip, with a message, where the Python has no TensorFlow, PyTorch or DeepSpeed.
@@ -69,6 +77,7 @@ if(CKPTSCOPE_DESKTOP)
     unity_build(ckptscope-ui-tests)
     add_dependencies(ckptscope-ui-tests ckptscope)
     gtest_discover_tests(ckptscope-ui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+    add_test_through_serve(Window ckptscope-ui-tests)
 
     add_executable(ckptscope-window-bench bench/window.cpp)
     target_link_libraries(ckptscope-window-bench PRIVATE ckptscope_process ckptscope_ui Qt6::Test)

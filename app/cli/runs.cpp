@@ -41,7 +41,8 @@ void write_runs(const Console& console, const Found& found) {
 
 void print_runs(const Console& console, const Found& found) {
     const auto name_in_folder = [&found](const std::string& path) {
-        return path == found.search.folder ? "." : path.substr(join_path(found.search.folder, {}).size());
+        const std::string start = join_path(found.search.folder, {});
+        return path == found.search.folder ? "." : path.substr(path.starts_with(start) ? start.size() : 0);
     };
     std::uint64_t bytes = 0;
     Table table(

@@ -1,6 +1,7 @@
 // How the real window answers on a checkpoint: ckptscope-window-bench PATH TEXT. It opens PATH, waits for the
 // scan, and types TEXT into the search. Each answer is timed up to its painting.
-// Without TEXT, PATH is a folder of runs, and it prints the milliseconds that folders.py reports.
+// Without TEXT, PATH is a folder of runs, and it prints the milliseconds that folders.py reports. With
+// `--heat-map VARIABLE PATH`, it prints those that hosts.py reports.
 #include <fmt/format.h>
 
 #include <QApplication>
@@ -9,6 +10,7 @@
 #include <QTest>
 #include <QTimer>
 
+#include "ui/plots/heat_map.h"
 #include "ui/session/open_folder.h"
 #include "ui/widgets/table_view.h"
 #include "ui/window/main_window.h"
@@ -100,6 +102,37 @@ void time_window(const std::string& path, const QString& text, const QElapsedTim
     fmt::print("| the slowest keystroke of the search | {:.0f} ms |\n", slowest);
 }
 
+void time_heat_map(const std::string& variable, const std::string& path) {
+    ui::Session session;
+    ui::apply_scheme(ui::Scheme::Light);
+    ui::MainWindow window(session, ui::Preferences(nullptr));
+    window.resize(1920, 1080);
+    window.show();
+    JobContext login;
+    session.backend()->connect(path, Installing::No, login);
+
+    QElapsedTimer timer;
+    const auto print_when = [&](const std::function<bool()>& is_so) {
+        wait_until(is_so);
+        window.repaint();
+        fmt::print("{:.0f}\n", milliseconds(timer));
+    };
+    const auto is_idle = [&session] { return session.jobs().is_idle(); };
+    timer.start();
+    session.open(path);
+    print_when([&] { return session.document() != nullptr || is_idle(); });
+    print_when(is_idle);
+
+    window.show_view("variables");
+    session.select(0);
+    wait_until(is_idle);
+    timer.start();
+    session.select_named(variable);
+    const auto& map = named<ui::HeatMap>(window, "Heat map");
+    print_when([&map] { return !map.pictures().empty(); });
+    print_when([&map] { return !map.pictures().front().is_sample; });
+}
+
 }  // namespace
 }  // namespace ckptscope
 
@@ -112,8 +145,12 @@ int main(int argc, char** argv) {
         ckptscope::time_overview(words[1].toStdString(), since_start);
         return 0;
     }
+    if (words.size() == 4 && words[1] == "--heat-map") {
+        ckptscope::time_heat_map(words[2].toStdString(), words[3].toStdString());
+        return 0;
+    }
     if (words.size() != 3) {
-        qCritical("Usage: ckptscope-window-bench PATH [TEXT]");
+        qCritical("Usage: ckptscope-window-bench PATH [TEXT] | --heat-map VARIABLE PATH");
         return 2;
     }
     ckptscope::time_window(words[1].toStdString(), words[2], since_start);

@@ -63,7 +63,11 @@ def write_zeros(path, variables, mebibytes_each):
     """A sparse safetensors file."""
     size = mebibytes_each * 2**20
     header = {
-        f"w{index}": {"dtype": "F32", "shape": [size // 4096, 1024], "data_offsets": [index * size, (index + 1) * size]}
+        f"w{index}": {
+            "dtype": "F32",
+            "shape": [size // 4096, 1024],
+            "data_offsets": [index * size, (index + 1) * size],
+        }
         for index in range(variables)
     }
     text = json.dumps(header).encode()
@@ -95,7 +99,14 @@ class ClusterCase(unittest.TestCase):
     def start(self, *arguments, **environment):
         command = [PROGRAM, *map(str, arguments)]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, env=self.environment | environment, text=True, cwd=self.scratch, start_new_session=True, **streams)
+        return subprocess.Popen(
+            command,
+            env=self.environment | environment,
+            text=True,
+            cwd=self.scratch,
+            start_new_session=True,
+            **streams,
+        )
 
     def finish(self, process, status=0):
         """Returns its standard output and standard error. A `status` of None allows any."""

@@ -25,7 +25,10 @@ def output_of(*command: object) -> str:
 
 @contextmanager
 def daemon(log: Path, *command: object) -> Iterator[None]:
-    with log.open("a") as file, subprocess.Popen([str(word) for word in command], stdout=file, stderr=file) as process:
+    with (
+        log.open("a") as file,
+        subprocess.Popen([str(word) for word in command], stdout=file, stderr=file) as process,
+    ):
         try:
             yield
         finally:
@@ -86,17 +89,25 @@ def slurm(folder: Path) -> Iterator[None]:
         "MpiDefault": "none",
     }
     lines = [f"{name}={value}" for name, value in settings.items()]
-    lines += [f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}" for name, port in nodes.items()]
+    lines += [
+        f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}"
+        for name, port in nodes.items()
+    ]
     lines += ["PartitionName=batch Nodes=ALL Default=YES", "PartitionName=closed Nodes=ALL State=DOWN"]
     (folder / "slurm.conf").write_text("\n".join(lines) + "\n")
     subprocess.run(["mungekey", "--keyfile", folder / "munge.key"], check=True)
     log = folder / "slurm.log"
     files = {"socket": "munge", "key-file": "munge.key", "pid-file": "munge.pid", "seed-file": "munge.seed"}
     with ExitStack() as running:
-        running.enter_context(daemon(log, "munged", "-F", "-f", *(f"--{key}={folder / name}" for key, name in files.items())))
+        running.enter_context(
+            daemon(log, "munged", "-F", "-f", *(f"--{key}={folder / name}" for key, name in files.items()))
+        )
         wait_until((folder / "munge").exists, "munged")
         running.enter_context(daemon(log, "slurmctld", "-D"))
         for name in nodes:
             running.enter_context(daemon(log, "slurmd", "-D", "-N", name))
-        wait_until(lambda: output_of("sinfo", "-h", "-p", "batch", "-o", "%T %D").split() == ["idle", "2"], "Slurm's nodes")
+        wait_until(
+            lambda: output_of("sinfo", "-h", "-p", "batch", "-o", "%T %D").split() == ["idle", "2"],
+            "Slurm's nodes",
+        )
         yield

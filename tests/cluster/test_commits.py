@@ -7,7 +7,9 @@ from cluster_case import BUILD, PROGRAM, SAMPLES, ClusterCase, tree_of
 
 
 def without_times(tree):
-    return tree | {"checkpoint": [line for line in tree["checkpoint"].splitlines() if b"timestamp" not in line]}
+    return tree | {
+        "checkpoint": [line for line in tree["checkpoint"].splitlines() if b"timestamp" not in line]
+    }
 
 
 class CutCommits(ClusterCase):
@@ -46,7 +48,9 @@ class CutCommits(ClusterCase):
 
     def test_a_restore_from_this_machine_into_the_run(self):
         source = SAMPLES / "feed-model/model.ckpt-1000"
-        self.cut_at_every_step(lambda run: ["restore", run, "--from", source, "--match", "*kernel", "--into", run])
+        self.cut_at_every_step(
+            lambda run: ["restore", run, "--from", source, "--match", "*kernel", "--into", run]
+        )
 
     def test_a_roll_back(self):
         self.cut_at_every_step(lambda run: ["resume-from", f"{run}/model.ckpt-2000"])

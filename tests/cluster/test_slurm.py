@@ -23,14 +23,22 @@ class Slurm(ClusterCase):
     def tearDown(self):
         wait_until(lambda: not queued_jobs(), "the queue to empty", 30)
         super().tearDown()
-        self.assertEqual([*self.home.glob(".cache/ckptscope/slurm-*"), *self.scratch.glob(".cache/ckptscope/slurm-*")], [])
+        self.assertEqual(
+            [*self.home.glob(".cache/ckptscope/slurm-*"), *self.scratch.glob(".cache/ckptscope/slurm-*")], []
+        )
 
     def test_every_command_prints_what_one_process_does(self):
         run = self.copy_of_sample("click-model")
         with (run / "model.ckpt-10000.data-00001-of-00004").open("r+b") as shard:
             shard.write(b"damage")
         saves = [f"box:{SAMPLES}/language-model/checkpoint-{step}" for step in (100, 200)]
-        commands = [["check", f"box:{run}"], ["verify", run], ["stats", saves[0], "--histogram"], ["diff", *saves], ["drift", SAMPLES / "feed-model"]]
+        commands = [
+            ["check", f"box:{run}"],
+            ["verify", run],
+            ["stats", saves[0], "--histogram"],
+            ["diff", *saves],
+            ["drift", SAMPLES / "feed-model"],
+        ]
         for command in commands:
             with self.subTest(command[0]):
                 spread = self.start(*command, "--json", "--slurm", 3)
@@ -44,7 +52,12 @@ class Slurm(ClusterCase):
         self.cli("stats", path, "--slurm", 2)
         # A shell counts what its children have read.
         script = '"$@" >/dev/null; cat /proc/$$/io'
-        counts = subprocess.run(["sh", "-c", script, "sh", BUILD / "bin/ckptscope-cli", "stats", path], env=self.environment, capture_output=True, check=True)
+        counts = subprocess.run(
+            ["sh", "-c", script, "sh", BUILD / "bin/ckptscope-cli", "stats", path],
+            env=self.environment,
+            capture_output=True,
+            check=True,
+        )
         self.assertLess(int(counts.stdout.split()[1]), 2**20)
 
     def test_nothing_is_submitted_unasked(self):
@@ -56,7 +69,9 @@ class Slurm(ClusterCase):
         options = ["--slurm", 4, "--slurm-partition", "closed", "--slurm-account", "lab", "--sbatch=--time=7"]
         client = self.start("drift", f"box:{SAMPLES}/feed-model", *options)
         self.assertRegex(client.stderr.readline(), "4 queued.*, 0 running, 0 done")
-        self.assertEqual(output_of("squeue", "--noheader", "--format", "%P %a %l").split(), ["closed", "lab", "7:00"])
+        self.assertEqual(
+            output_of("squeue", "--noheader", "--format", "%P %a %l").split(), ["closed", "lab", "7:00"]
+        )
         os.killpg(client.pid, signal.SIGINT)
         self.assertIn("cancelled", self.finish(client, 2)[1])
         self.assertEqual(queued_jobs(), [])
@@ -69,7 +84,9 @@ class Slurm(ClusterCase):
         wait_until(lambda: not queued_jobs(), "the job to be cancelled", 20)
 
     def test_a_task_that_is_killed_mid_scan_is_named(self):
-        client = self.start("stats", f"box:{write_zeros(self.scratch / 'huge.safetensors', 2, 2**19)}", "--slurm", 2)
+        client = self.start(
+            "stats", f"box:{write_zeros(self.scratch / 'huge.safetensors', 2, 2**19)}", "--slurm", 2
+        )
         wait_until(lambda: processes_with("--slurm-task", "1"), "the second task")
         task = processes_with("--slurm-task", "1")[0]
         wait_until(lambda: int(Path(f"/proc/{task}/io").read_text().split()[1]) > 2**24, "its scan")

@@ -43,8 +43,12 @@ class Ssh(ClusterCase):
         odd.mkdir()
         (odd / "run\n-x").symlink_to(RUN)
         (odd / "cli").symlink_to(PROGRAM)
-        logging = self.write_program(self.scratch / "ssh", f'echo "$@" >words; exec {self.environment["CKPTSCOPE_SSH"]} "$@"')
-        self.assert_lists(f"box:{odd}/run\n-x", CKPTSCOPE_SSH=logging, CKPTSCOPE_REMOTE_PROGRAM=f"~/{odd.name}/cli")
+        logging = self.write_program(
+            self.scratch / "ssh", f'echo "$@" >words; exec {self.environment["CKPTSCOPE_SSH"]} "$@"'
+        )
+        self.assert_lists(
+            f"box:{odd}/run\n-x", CKPTSCOPE_SSH=logging, CKPTSCOPE_REMOTE_PROGRAM=f"~/{odd.name}/cli"
+        )
         self.assertNotIn("touch", (self.scratch / "words").read_text())
 
     def test_a_talkative_login_script_and_settings_for_terminals_do_no_harm(self):
@@ -67,7 +71,9 @@ class Ssh(ClusterCase):
         run = self.copy_of_sample("click-model")
         source = SAMPLES / "click-model/model.ckpt-1000"
         there = f"box:{run}"
-        self.assertIn("Streams about", self.cli("restore", there, "--from", source, "--match", "*", "--into", there))
+        self.assertIn(
+            "Streams about", self.cli("restore", there, "--from", source, "--match", "*", "--into", there)
+        )
         self.cli("diff", there, source, "--exclude", "global_step")
 
     def test_save_now_reaches_a_trainer_on_the_host(self):
@@ -75,7 +81,8 @@ class Ssh(ClusterCase):
         run.mkdir()
         script = (
             "import shutil, sys, time; from ckptscope_hook import SaveOnRequest\n"
-            "hook = SaveOnRequest(sys.argv[1], lambda: shutil.copytree(sys.argv[2], sys.argv[1] + '/pass-00001'))\n"
+            "_, run, save = sys.argv\n"
+            "hook = SaveOnRequest(run, lambda: shutil.copytree(save, run + '/pass-00001'))\n"
             "while not hook.poll(): time.sleep(0.02)"
         )
         command = [sys.executable, "-B", "-c", script, run, SAMPLES / "review-model/pass-00001"]
@@ -90,7 +97,11 @@ class Ssh(ClusterCase):
         client = self.start("stats", f"box:{write_zeros(self.scratch / 'huge.safetensors', 1, 2**20)}")
 
         def is_reading():
-            counts = [Path(f"/proc/{server}/io").read_text().split()[1] for server in processes_with("serve") if server not in processes_with("--protocol")]
+            counts = [
+                Path(f"/proc/{server}/io").read_text().split()[1]
+                for server in processes_with("serve")
+                if server not in processes_with("--protocol")
+            ]
             return any(int(count) > 2**24 for count in counts)
 
         wait_until(is_reading, "the scan")
@@ -126,9 +137,24 @@ class Standalone(ClusterCase):
             command = ["chroot", root, "/ckptscope-cli-standalone/ckptscope-cli", *arguments]
             return json.loads(subprocess.run([*command, "--json"], stdout=subprocess.PIPE, check=True).stdout)
 
-        self.assertEqual(inside("stats", "/run")["variables"], json.loads(self.cli("stats", RUN, "--json"))["variables"])
-        matrix = next(each["name"] for each in inside("ls", "/run")["variables"] if each["name"].endswith("kernel"))
-        plan = inside("restore", "/run", "--from", "/run/model.ckpt-1000", "--match", matrix, "--rows", "@/rows.txt", "--out", "/new")
+        self.assertEqual(
+            inside("stats", "/run")["variables"], json.loads(self.cli("stats", RUN, "--json"))["variables"]
+        )
+        matrix = next(
+            each["name"] for each in inside("ls", "/run")["variables"] if each["name"].endswith("kernel")
+        )
+        plan = inside(
+            "restore",
+            "/run",
+            "--from",
+            "/run/model.ckpt-1000",
+            "--match",
+            matrix,
+            "--rows",
+            "@/rows.txt",
+            "--out",
+            "/new",
+        )
         self.assertEqual((plan["committed"], plan["variables"][0]["rows"]), (True, 2))
 
     def test_a_host_without_the_program_gets_it_only_when_asked(self):
@@ -142,9 +168,13 @@ class Standalone(ClusterCase):
         self.cli("verify", f"box:{RUN}", "--slurm", 2)
 
     def test_another_version_is_named_and_left_alone(self):
-        other = self.write_program(self.home / "bin/ckptscope-cli", '[ "$1" = --version ] && echo ckptscope 0.1.0')
+        other = self.write_program(
+            self.home / "bin/ckptscope-cli", '[ "$1" = --version ] && echo ckptscope 0.1.0'
+        )
         self.assertIn("is ckptscope 0.1.0", self.refusal("ls", f"box:{RUN}"))
-        self.assertIn("CKPTSCOPE_REMOTE_PROGRAM", self.refusal("install", "box", CKPTSCOPE_REMOTE_PROGRAM=other))
+        self.assertIn(
+            "CKPTSCOPE_REMOTE_PROGRAM", self.refusal("install", "box", CKPTSCOPE_REMOTE_PROGRAM=other)
+        )
         self.cli("install", "box")
         self.cli("ls", f"box:{RUN}")
         self.assertEqual(output_of(other, "--version"), "ckptscope 0.1.0\n")
@@ -153,5 +183,7 @@ class Standalone(ClusterCase):
         (self.home / "bin/ckptscope-cli").unlink()
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", self.home], check=True)
         self.addCleanup(subprocess.run, ["umount", "--lazy", self.home], check=True)
-        self.assertRegex(self.refusal("install", "box"), "could not be installed: .*(No space left|Wrote only)")
+        self.assertRegex(
+            self.refusal("install", "box"), "could not be installed: .*(No space left|Wrote only)"
+        )
         self.assertEqual(list(self.home.glob(".local/share/ckptscope/*")), [])

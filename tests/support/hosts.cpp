@@ -92,8 +92,12 @@ void LoopbackHosts::uninstall() const {
     state_->is_installed = false;
 }
 
+bool is_through_serve() {
+    return std::getenv("CKPTSCOPE_TEST_THROUGH_SERVE") != nullptr;
+}
+
 BackendPtr usual_backend() {
-    if (std::getenv("CKPTSCOPE_TEST_THROUGH_SERVE") == nullptr) {
+    if (!is_through_serve()) {
         return Backend::with_hosts();
     }
     return remote_backend({.parse =

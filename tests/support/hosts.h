@@ -26,8 +26,10 @@ private:
     BackendPtr backend_;
 };
 
-/// What the programs use. With `CKPTSCOPE_TEST_THROUGH_SERVE` set, every path on a disk goes to a server,
-/// under its own name, so that any test also tests the protocol.
+/// With `CKPTSCOPE_TEST_THROUGH_SERVE` set, every path on a disk goes to a server, under its own name, so
+/// that any test also tests the protocol.
+bool is_through_serve();
+/// What the programs use, unless `is_through_serve`.
 BackendPtr usual_backend();
 
 }  // namespace ckptscope::test

@@ -37,7 +37,8 @@ protected:
 TEST_F(LongReads, NoViewReadsAHugeRunUnasked) {
     const DiskUse use = disk_use_of(folder.root(), [this] {
         open(folder.root());
-        EXPECT_TRUE(can_press("Statistics (1.00 TiB)"));
+        // Where Slurm is installed, its button takes the place of the second.
+        EXPECT_TRUE(can_press("Statistics (1.00 TiB)") || can_press("Use Slurm…"));
         EXPECT_TRUE(can_press("Drift (3.00 TiB)"));
         for (const std::string& tab : tabs()) {
             go_to_tab(QString::fromStdString(tab));

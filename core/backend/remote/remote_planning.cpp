@@ -66,7 +66,8 @@ std::string working_path(const Hosts& hosts, const RequestPaths& paths) {
     std::string first;
     for (const std::string* path : paths.changed) {
         first = first.empty() ? *path : first;
-        if (!path->empty() && hosts.host_of(*path) != hosts.host_of(first)) {
+        // The plan itself refuses to change an object store.
+        if (!path->empty() && !is_in_a_store(*path) && hosts.host_of(*path) != hosts.host_of(first)) {
             throw bad_request_for(
                 *path, fmt::format("this is not on the same machine as {}", first),
                 "One change deletes and archives on one machine. An archive can be copied afterwards.");

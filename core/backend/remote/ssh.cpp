@@ -110,19 +110,28 @@ public:
                 line += character;
             } else if (line == kReady || line.starts_with(kMissing)) {
                 job.set_status({});
+                has_logged_in_ = true;
                 errors_of_login_ = ssh_.errors();
                 return line == kReady ? std::nullopt : std::optional(line.substr(kMissing.size()));
             } else {
                 line.clear();
             }
         }
-        const std::string words = last_words();
+        const std::string words = has_logged_in_ ? first_complaint() : last_words();
         throw Aborted(
             Error::Kind::Disconnected,
             {.file = root_, .cause = fmt::format("{}{}{}", failure, words.empty() ? "" : ": ", words)});
     }
 
 private:
+    /// Of the commands that install, the first to complain has the cause.
+    std::string first_complaint() {
+        ssh_.wait(std::chrono::milliseconds(500));
+        std::string errors = ssh_.errors();
+        errors.erase(0, errors.starts_with(errors_of_login_) ? errors_of_login_.size() : 0);
+        return as_phrase(std::string(trimmed(split(trimmed(errors), '\n').front())));
+    }
+
     void await(short events, JobContext& job) {
         constexpr int kTick = 50;
         constexpr int kTicksInASecond = 20;
@@ -142,6 +151,7 @@ private:
 
     std::string root_;
     ChildProcess ssh_;
+    bool has_logged_in_ = false;
     std::string errors_of_login_;
 };
 
