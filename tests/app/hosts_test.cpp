@@ -99,6 +99,10 @@ struct Machines {
     std::string destination;
 };
 
+std::ostream& operator<<(std::ostream& stream, const Machines& machines) {
+    return stream << '"' << machines.source << "\" to \"" << machines.destination << '"';
+}
+
 class BetweenMachines
     : public OnHosts,
       public testing::WithParamInterface<Machines> {  // NOLINT(misc-multiple-inheritance): googletest's way
@@ -117,6 +121,17 @@ TEST_P(BetweenMachines, AComparisonSaysHowMuchItStreamsAndGivesTheLocalFigures) 
     EXPECT_EQ(answer.parsed()["variables"],
               cli({"diff", a, b, "--match", "w", "--json"}).parsed()["variables"]);
     EXPECT_LT(hosts.backend()->downloaded(), 5 * limits::kMiB);
+}
+
+TEST_P(BetweenMachines, AComparisonKeepsTheWarningsAboutARunAndRepeatsNone) {
+    std::filesystem::remove(run / "model-30.index");
+    run.truncate("model-20.data-00000-of-00002", 1);
+    const nlohmann::json expected =
+        cli({"diff", run.root(), run / "model-20", "--json"}).parsed()["findings"];
+    EXPECT_THAT(expected.dump(), HasSubstr("model-30"));
+    const Answer answer = remotely({"diff", source(run.root()), destination(run / "model-20"), "--json"});
+    EXPECT_THAT(answer.out, HasSubstr("model-30"));
+    EXPECT_EQ(answer.parsed()["findings"].size(), expected.size()) << answer.out;
 }
 
 TEST_P(BetweenMachines, ARestoreStreamsOnlyItsVariableAndOnlyWhenCommitted) {

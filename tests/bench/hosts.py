@@ -6,7 +6,6 @@ The host is a real sshd on this machine, which opens no port. It needs root, Num
 
 import json
 import os
-
 import struct
 import subprocess
 import sys

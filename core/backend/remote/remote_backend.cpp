@@ -417,7 +417,13 @@ private:
         }
         const std::scoped_lock lock(origin->mutex);
         if (!origin->streamed) {
-            origin->streamed = local_->open(checkpoint->path, IncrementMode::AsStored, job.quiet());
+            Checkpoint here = hosts_.workspace().for_job(job.quiet()).open(checkpoint->path, job.quiet());
+            // The host may have warned of the run, such as that its newest save is broken.
+            std::ranges::copy_if(checkpoint->findings, std::back_inserter(here.findings),
+                                 [own = here.findings](const Finding& each) {
+                                     return std::ranges::count(own, each.file, &Finding::file) == 0;
+                                 });
+            origin->streamed = std::make_shared<const Checkpoint>(std::move(here));
         }
         return has_joined_tables(*checkpoint) ? join_tables(origin->streamed) : origin->streamed;
     }
