@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "app/cli/report.h"
+#include "core/backend/command_text.h"
 #include "core/export/html_report.h"
 
 namespace ckptscope::cli {
@@ -25,15 +26,6 @@ void write_check(const Console& console, const RunCheck& check, const Findings& 
         json.field("message", fault.message);
     });
     end_json(json, findings);
-}
-
-std::string shell_word(std::string_view text) {
-    const auto is_plain = [](char each) {
-        return std::isalnum(static_cast<unsigned char>(each)) != 0 ||
-               std::string_view("/._-=+").find(each) != std::string_view::npos;
-    };
-    return std::ranges::all_of(text, is_plain) ? std::string(text)
-                                               : fmt::format("'{}'", fmt::join(split(text, '\''), R"('\'')"));
 }
 
 void print_check(const Invocation& call, const RunCheck& check, const Findings& findings) {

@@ -91,6 +91,8 @@ int run(const Options& options) {
 int answer_ssh(char** argv) {
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);  // The dialog goes when ssh does.
     const pid_t ssh = ::getppid();
+    // Standard error is ssh's, whose last line is shown to the user.
+    QLoggingCategory::setFilterRules("*=false");
     int name_only = 1;
     const QApplication application(name_only, argv);
     ui::apply_scheme(ui::Preferences(std::make_unique<QSettings>("ckptscope", "ckptscope")).scheme());

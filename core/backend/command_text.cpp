@@ -7,8 +7,6 @@
 
 namespace ckptscope {
 
-namespace {
-
 std::string shell_word(std::string word) {
     static const RE2 plain(R"([\w@%+=:,./-]+)", RE2::Latin1);
     if (RE2::FullMatch(word, plain)) {
@@ -26,6 +24,8 @@ std::string shell_word(std::string word) {
     }
     return escaped + "'";
 }
+
+namespace {
 
 class Command {
 public:

@@ -41,6 +41,7 @@ TEST_F(HostWindow, OpensATypedLocationAndShowsEveryViewWithoutDownloading) {
     press("Open");
     ASSERT_NE(session.run(), nullptr) << banners();
     EXPECT_EQ(session.run()->folder, there);
+    EXPECT_EQ(session.item()->title, "run on box");
     for (const std::string& tab : tabs()) {
         go_to_tab(QString::fromStdString(tab));
     }

@@ -29,7 +29,7 @@ struct VariablePair {
         return {.before = std::move(a), .after = std::move(b)};
     }
 
-    /// What one pass over both would download.
+    /// What one pass over both reads.
     ReadCost cost() const { return read_cost(before.get()) + read_cost(after.get()); }
     explicit operator bool() const { return static_cast<bool>(after); }
     bool operator==(const VariablePair&) const = default;

@@ -30,6 +30,7 @@ DriftMap::DriftMap(Session& session, RunAxis& axis) : Plot(session, "Drift map")
         return run + "  ·  " + figure_title(figure_) + search;
     }});
     connect(&axis, &RunAxis::moved, this, qOverload<>(&QWidget::update));
+    connect(&session.jobs(), &Jobs::offers_changed, this, qOverload<>(&QWidget::update));
     connect(&session, &Session::selection_changed, this, &DriftMap::follow_selection);
 }
 
@@ -285,8 +286,10 @@ QString DriftMap::empty_note() const {
     if (session().scans().drift()) {
         return failure_.isEmpty() ? "Arranging the map…" : failure_;
     }
-    if (session().location_of(session().run()->folder).is_remote) {
-        return "These values are not downloaded yet.";
+    if (session().scans().is_drift_waiting()) {
+        return session().location_of(session().run()->folder).is_remote
+                   ? "These values are not downloaded yet."
+                   : "These values are read when you ask.";
     }
     return session().scans().is_halted() ? "Reading the saves was stopped." : "Reading the saves…";
 }

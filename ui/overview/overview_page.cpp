@@ -8,6 +8,7 @@
 
 #include "core/base/path.h"
 #include "core/model/checkpoint/source_paths.h"
+#include "core/model/run/titles.h"
 #include "ui/hosts/host_notices.h"
 #include "ui/overview/folder_notices.h"
 #include "ui/overview/runs_reviews.h"
@@ -151,7 +152,8 @@ void OverviewPage::show_heading() {
     if (archives > 0) {
         facts << qstr(count_of(archives, "archive"));
     }
-    header_->set_title(qstr(folder_->path() == "/" ? "/" : base_name(folder_->path())));
+    header_->set_title(
+        qstr(with_host(folder_->path() == "/" ? "/" : base_name(folder_->path()), folder_->path())));
     header_->set_summary(facts << qstr(byte_text(bytes)));
     header_->set_state(folder_->is_searching() ? "Searching…" : qformat("%1 of %2 checked", checked, count));
     std::vector<Banner::Notice> notices = notices_for(*folder_, [this] {

@@ -91,10 +91,20 @@ std::shared_ptr<const Diagnosis> ScanResults::diagnosis() const {
     return session_->run() != nullptr ? diagnosis(session_->run()->folder) : nullptr;
 }
 
-bool ScanResults::is_halted() const {
+const ScanResults::DriftScan* ScanResults::shown_scan() const {
     const auto scan =
         session_->run() != nullptr ? drift_scans_.find(session_->run()->folder) : drift_scans_.end();
-    return is_measuring_halted_ || (scan != drift_scans_.end() && scan->second.is_halted);
+    return scan != drift_scans_.end() ? &scan->second : nullptr;
+}
+
+bool ScanResults::is_halted() const {
+    const DriftScan* scan = shown_scan();
+    return is_measuring_halted_ || (scan != nullptr && scan->is_halted);
+}
+
+bool ScanResults::is_drift_waiting() const {
+    const DriftScan* scan = shown_scan();
+    return scan != nullptr && scan->job.is_busy() && !scan->job.is_running();
 }
 
 void ScanResults::resume() {

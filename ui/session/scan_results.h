@@ -38,6 +38,8 @@ public:
 
     /// Whether a scan was cancelled or failed before it finished.
     bool is_halted() const;
+    /// Whether the drift of the session's run waits for the user to accept its size.
+    bool is_drift_waiting() const;
     bool is_measuring() const { return measuring_.is_busy(); }
     void resume();
 
@@ -64,6 +66,8 @@ private:
         bool is_outdated = false;
     };
 
+    /// That of the session's run, or null.
+    const DriftScan* shown_scan() const;
     void measure_document();
     void take_batch(std::vector<VariableStatistics> batch);
     void restart_drift();

@@ -96,7 +96,8 @@ void disambiguate_titles(const std::vector<std::unique_ptr<OpenItem>>& items) {
             while (std::ranges::any_of(namesakes, is_alike)) {
                 ++folders;
             }
-            item->title = tail_of(path_of(item), folders + (shares_a_folder && folders == 0 ? 1 : 0));
+            item->title = with_host(
+                tail_of(path_of(item), folders + (shares_a_folder && folders == 0 ? 1 : 0)), item->path);
         }
     }
 }
@@ -199,11 +200,11 @@ OpenItem* Session::find_item(const std::string& path) const {
     return found != items_.end() ? found->get() : nullptr;
 }
 
-OpenItem& Session::enter(const std::string& path, std::string title, std::optional<Run> run) {
+OpenItem& Session::enter(const std::string& path, std::string_view title, std::optional<Run> run) {
     OpenItem* const known = find_item(path);
     OpenItem& item = known != nullptr ? *known : *items_.emplace_back(std::make_unique<OpenItem>(jobs_));
     item.path = path;
-    item.title = std::move(title);
+    item.title = with_host(title, path);
     disambiguate_titles(items_);
     item.run = std::move(run);
     if (item.run) {

@@ -236,7 +236,7 @@ private:
     void take_verdict(Health health);
     void take_run(OpenItem& item, Run run);
     void follow_open_save(const std::optional<Save>& before);
-    OpenItem& enter(const std::string& path, std::string title, std::optional<Run> run);
+    OpenItem& enter(const std::string& path, std::string_view title, std::optional<Run> run);
     void present(OpenItem* item, std::string save, DocumentPtr document, std::optional<Error> failure);
     void choose_selection();
     void open_next_queued();

@@ -51,6 +51,7 @@ void ask_for_typed_path(QWidget* parent, const QString& title, const QString& st
         chosen(field->text());
     });
     field->setFocus();
+    dialog->resize(dialog->minimumWidth(), dialog->heightForWidth(dialog->minimumWidth()));
     dialog->open();
 }
 

@@ -28,7 +28,7 @@ struct Destination {
         Out,
         /// Write a run's next save, with its framework's usual name, commit marker and state file entry.
         Into,
-        /// Replace the base checkpoint. The old version goes to the trash.
+        /// Replace the base checkpoint. The files that change go to the trash.
         InPlace,
     };
 

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "core/base/host_path.h"
 #include "core/base/path.h"
 
 namespace ckptscope {
@@ -26,6 +27,10 @@ std::string title_of_path(std::string_view path) {
     std::string title(base_name(telling_part_of(path)));
     RE2::Replace(&title, cached, R"(\1/)");
     return title;
+}
+
+std::string with_host(std::string_view title, std::string_view path) {
+    return std::string(title) + (is_on_a_host(path) ? " on " + host_title_of(path) : "");
 }
 
 }  // namespace ckptscope
