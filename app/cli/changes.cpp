@@ -57,7 +57,7 @@ void require_consent(const Invocation& call, const PlanReport& report) {
 
 /// Connects again, and throws unless the host has finished the whole change.
 void require_finished(const Invocation& call, const Preview& preview, const Aborted& loss, JobContext& job) {
-    call.console->tell(loss.problem().cause + ", so connecting again to see how the change ended");
+    call.console->tell(loss.problem().cause + ". Connecting again to see how the change ended");
     std::string sentences;
     bool is_finished = true;
     try {

@@ -182,15 +182,27 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
     print_findings(console, run.findings);
 }
 
-}  // namespace
-
-Exit drift(const Invocation& call, std::optional<GroupBy> by) {
-    Run run = call.backend->list_run(call.path, *call.job);
+std::pair<Run, Drift> run_and_drift(const Invocation& call, JobContext& job) {
+    Run run = call.backend->list_run(call.path, job);
     if (run.newest_complete() == nullptr) {
         throw damaged(run.folder, "this run has no complete save", "`history` shows the state of each save.");
     }
-    run = call.backend->inspect_saves(std::move(run), call.job->quiet());
-    const Drift found = call.backend->drift(run, {}, *call.job);
+    run = call.backend->inspect_saves(std::move(run), job.quiet());
+    Drift drift = call.backend->drift(run, {}, job);
+    if (!job.slurm()) {
+        return {std::move(run), std::move(drift)};
+    }
+    // A trainer may have added and removed saves while the job was queued. The others are in the cache.
+    JobContext afterwards(job.stop_token());
+    return run_and_drift(call, afterwards);
+}
+
+}  // namespace
+
+Exit drift(const Invocation& call, std::optional<GroupBy> by) {
+    Run run;
+    Drift found;
+    std::tie(run, found) = run_and_drift(call, *call.job);
     Tracks tracks;
     std::ranges::transform(found.tracks, std::back_inserter(tracks),
                            [](const Drift::Track& track) { return &track; });

@@ -7,6 +7,7 @@
 #include "app/cli/report.h"
 #include "core/backend/protocol/version.h"
 #include "core/backend/serving.h"
+#include "core/base/host_path.h"
 #include "core/base/parallel.h"
 #include "core/base/path.h"
 
@@ -47,14 +48,26 @@ Exit install(const Invocation& call) {
     if (root.empty()) {
         throw bad_request("that is not a host", "Write it as [USER@]HOST, or as ssh://[USER@]HOST:PORT.");
     }
-    call.backend->connect(root, Installing::IfNeeded, *call.job);
+    bool is_copied = false;
+    try {
+        call.backend->connect(root, Installing::No, *call.job);
+    } catch (const Aborted& failure) {
+        if (!failure.problem().hint.offers(Remedy::Install)) {
+            throw;
+        }
+        call.backend->connect(root, Installing::IfNeeded, *call.job);
+        is_copied = true;
+    }
     if (call.json) {
         JsonWriter json = begin_json(*call.console);
         json.field("host", root);
+        json.field("copied", is_copied);
         json.end_object();
     } else {
         call.console->line(
-            fmt::format("{} has this version of ckptscope-cli.", root.substr(kHostScheme.size())));
+            is_copied ? fmt::format("Installed in ~/.local/share/ckptscope/{} on {}.", protocol::version(),
+                                    host_title_of(root))
+                      : fmt::format("{} has this version already. Nothing was copied.", host_title_of(root)));
     }
     return Exit::Done;
 }

@@ -37,6 +37,16 @@ bool starts_in_working_folder(const std::string& path) {
                                });
 }
 
+/// "~" is the home on the host.
+HostPath path_on(HostName host, const std::string& path) {
+    if (path.starts_with('~') && !is_within(path, "~")) {
+        throw bad_request_for(host.root() + "/" + path, "another user's home cannot be named by ~ on a host",
+                              "Give its absolute path.");
+    }
+    return {.host = std::move(host),
+            .path = path.starts_with('/') || path.starts_with('~') ? path : "~/" + path};
+}
+
 HostPath parse_url(const std::string& text) {
     static const RE2 url(fmt::format(R"((?s)ssh://{}(?::(\d{{1,5}}))?(/.*)?)", kUserAndHost), RE2::Latin1);
     std::string user;
@@ -50,8 +60,7 @@ HostPath parse_url(const std::string& text) {
                           "Write it as ssh://[USER@]HOST[:PORT]/PATH. ssh asks for a password itself.");
     }
     path = path.empty() ? "/" : path;
-    return {.host = host_named(user, name + address, port),
-            .path = is_within(path, "/~") ? path.substr(1) : path};
+    return path_on(host_named(user, name + address, port), path.starts_with("/~") ? path.substr(1) : path);
 }
 
 }  // namespace
@@ -81,8 +90,7 @@ std::optional<HostPath> HostPath::parse(const std::string& text) {
         RE2::PartialMatch(text, time_of_day) || starts_in_working_folder(text)) {
         return std::nullopt;
     }
-    return HostPath{.host = host_named(user, name + address, {}),
-                    .path = path.starts_with('/') || is_within(path, "~") ? path : "~/" + path};
+    return path_on(host_named(user, name + address, {}), path);
 }
 
 std::string HostPath::text() const {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <random>
 
+#include "core/base/host_path.h"
 #include "core/base/path.h"
 #include "core/io/local_storage.h"
 #include "core/io/read_limit.h"
@@ -35,6 +36,10 @@ void write_to(std::FILE* opened, const std::string& shown_as,
 
 void write_export(const std::string& path, std::string_view extension,
                   const std::function<void(const Sink&)>& produce, const std::vector<std::string>& sources) {
+    if (HostPath::parse(path)) {
+        throw bad_request_for(path, "this names another machine, and exports are written on this one",
+                              "Give a local path. If its name has a colon, start it with ./");
+    }
     require_local(path);
     const LocalStorage disk;
     const std::optional<Entry> existing = disk.status(path);

@@ -10,6 +10,7 @@
 #include "core/base/path.h"
 #include "core/io/access.h"
 #include "core/io/posix.h"
+#include "core/io/storage.h"
 
 namespace ckptscope {
 namespace {
@@ -180,6 +181,14 @@ bool ReadLimit::allows(const Permissions& permissions) const {
     return std::ranges::all_of(limits_, [&](const Readers& limit) {
         return admits_all(limit, file) || std::ranges::any_of(folders_, std::bind_front(admits_all, limit));
     });
+}
+
+std::vector<std::string> without_public(const Storage& storage, std::vector<std::string> sources) {
+    // A prefix is no file, and its shards are listed too.
+    std::erase_if(sources, [&storage](const std::string& path) {
+        return is_on_a_host(path) && storage.status(path).value_or(Entry{.is_public = true}).is_public;
+    });
+    return sources;
 }
 
 int create_file(const std::string& path, const FileAccess& access) {

@@ -9,6 +9,7 @@
 // An output file must never be readable by more users than its sources are.
 namespace ckptscope {
 
+class Storage;
 struct Permissions;
 
 /// Who may read one file, or enter one folder.
@@ -29,8 +30,8 @@ public:
     /// No limit: anybody may read.
     ReadLimit() = default;
     /// For files written in or below `folder`, which need not exist. A common parent of a source and `folder`
-    /// protects both equally, so it adds no limit. An object store does not say who else may read, so nobody
-    /// else may.
+    /// protects both equally, so it adds no limit. A source in an object store or on another machine
+    /// admits nobody else.
     ReadLimit(const std::vector<std::string>& sources, const std::string& folder);
 
     bool is_open() const { return limits_.empty(); }
@@ -47,6 +48,10 @@ private:
     /// For each folder from the destination up.
     std::vector<Readers> folders_;
 };
+
+/// Without the sources on other machines that every user there may read. The rest of those count as private,
+/// since users and groups differ between machines.
+std::vector<std::string> without_public(const Storage& storage, std::vector<std::string> sources);
 
 /// The permissions that a new file should have.
 struct FileAccess {

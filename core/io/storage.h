@@ -22,6 +22,8 @@ struct Entry {
     Time modified;
     /// Known only in a listing, and not on every file system.
     bool is_link = false;
+    /// Known only for an entry of another machine: every user there may read it.
+    bool is_public = false;
 
     bool is_file() const { return kind == Kind::File; }
     bool is_folder() const { return kind == Kind::Folder; }

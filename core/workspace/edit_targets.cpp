@@ -91,8 +91,8 @@ bool is_a_save_of(const Locator& locator, const std::string& folder, const std::
 }
 
 /// A trainer that runs as another user would fail to load the new save.
-void warn_of_fewer_readers(Plan& plan) {
-    const ReadLimit limit(plan.sources, plan.folder);
+void warn_of_fewer_readers(const Storage& storage, Plan& plan) {
+    const ReadLimit limit(without_public(storage, plan.sources), plan.folder);
     for (const Step& step : plan.steps) {
         for (const NewFile& file : step.files) {
             const std::optional<Permissions> usual =
@@ -285,7 +285,7 @@ Plan EditTargets::watched(Plan plan, const EditTarget& target, const std::vector
             }
         }
     }
-    warn_of_fewer_readers(plan);
+    warn_of_fewer_readers(workspace_->storage(), plan);
     const auto& layouts = workspace_->registry().layouts;
     const auto own = std::ranges::find(layouts, target.layout, &std::shared_ptr<const RunLayout>::get);
     const bool concerns_saves = plan.kind == Plan::Kind::Recorded && own != layouts.end();

@@ -85,6 +85,7 @@ RunCheck RunChecker::check(const std::string& path, JobContext& job,
     const Save* only = is_one_save || is_standalone ? &check.run.saves.back() : nullptr;
     if (prepare) {
         prepare(check.run, only != nullptr ? only : check.run.representative());
+        return this->check(path, job);
     }
     job.expect(check.run.saves.size() * 4);
     {

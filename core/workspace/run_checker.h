@@ -13,6 +13,7 @@ public:
 
     /// Judges a run, a standalone checkpoint, or one save in the light of the saves before it.
     /// `prepare`, unless empty, is told which saves will be read and which verified, before any value is.
+    /// It may take hours, so the run is listed again after it.
     RunCheck check(const std::string& path, JobContext& job,
                    const std::function<void(const Run&, const Save* verified)>& prepare = {}) const;
     Diagnosis diagnose(Run run, const Drift& drift, Verifying verifying, JobContext& job) const;

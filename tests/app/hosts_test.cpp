@@ -164,6 +164,25 @@ TEST_P(BetweenMachines, AWholeSaveIsCopiedWithAllItsFiles) {
     EXPECT_EQ(tree_of(out / "copy"), tree_of(other / "copy"));
 }
 
+TEST_P(BetweenMachines, AResultIsPrivateUnlessEveryUserMayReadItsSources) {
+    namespace fs = std::filesystem;
+    fs::copy(source_path("resources/samples/language-model/checkpoint-100"), other / "save");
+    for (fs::path folder = other / "save"; folder != fs::temp_directory_path();
+         folder = folder.parent_path()) {
+        fs::permissions(folder, fs::perms(0755));
+    }
+    const auto is_shared = [this](const std::string& name, const std::string& file) {
+        const Answer answer = remotely({"save", source(other / "save"), "--out", destination(out / name)});
+        EXPECT_EQ(answer.status, 0) << answer.err;
+        return (fs::status(out / name + "/" + file).permissions() & fs::perms(044)) != fs::perms::none;
+    };
+    EXPECT_TRUE(is_shared("all", "model.safetensors"));
+    fs::permissions(other / "save/config.json", fs::perms(0640));
+    EXPECT_FALSE(is_shared("one-private", "config.json"));
+    fs::permissions(other.root(), fs::perms(0750));
+    EXPECT_FALSE(is_shared("none", "model.safetensors"));
+}
+
 TEST_P(BetweenMachines, AListOfRowsMayLieOnTheOtherMachine) {
     const Answer answer =
         remotely({"restore", destination(write_large(out, "base", 2)), "--from",
@@ -180,7 +199,7 @@ TEST_P(BetweenMachines, AnArchiveIsExtractedAcrossButNotWrittenAcross) {
     EXPECT_EQ(tree_of(out / "run"), tree_of(run.root()));
     EXPECT_THAT(
         remotely({"rm", source(run / "model-10"), "--archive", destination(out / "b.ckptz"), "--yes"}).err,
-        HasSubstr("not on the same machine"));
+        HasSubstr("not name the same host"));
     EXPECT_TRUE(has("model-10.index"));
 }
 
@@ -236,6 +255,13 @@ TEST_F(OnHosts, NothingIsInstalledUnasked) {
     EXPECT_THAT(remotely({"ls", "box:" + run.root()}).err, HasSubstr("`install` copies"));
     EXPECT_EQ(remotely({"install", "box"}).status, 0);
     EXPECT_EQ(remotely({"ls", "box:" + run.root()}).status, 0);
+}
+
+TEST_F(OnHosts, AnExportToAHostAndAnotherUsersHomeAreRefusedByName) {
+    EXPECT_THAT(remotely({"stats", run.root(), "--csv", "box:a.csv"}).err,
+                HasSubstr("exports are written on this one"));
+    EXPECT_THAT(remotely({"ls", "box:~ada/run"}).err, HasSubstr("another user's home"));
+    EXPECT_EQ(hosts.logins(), 0U);
 }
 
 TEST_F(OnHosts, WhatIsExportedStaysPrivate) {

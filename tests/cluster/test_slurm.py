@@ -103,9 +103,34 @@ class Slurm(ClusterCase):
         output_of("scontrol", "release", job)
         self.assertIn("this node does not have the run", self.finish(client, 2)[1])
 
+    def test_saves_that_come_and_go_while_the_job_is_queued_are_judged_as_they_are_then(self):
+        for command, status in (("check", 1), ("drift", 0)):
+            run = self.copy_of_sample("click-model", command)
+            later = [path for step in (9000, 10000) for path in run.glob(f"model.ckpt-{step}.*")]
+            hidden = [path.rename(self.scratch / path.name) for path in [*later, run / "checkpoint"]]
+            client = self.start(command, f"box:{run}", "--slurm", 2, "--sbatch=--hold", "--json")
+            job = re.search(r"job (\d+)", client.stderr.readline())[1]
+            for path in hidden:
+                path.rename(run / path.name)
+            for path in run.glob("model.ckpt-1000.*"):
+                path.unlink()
+            output_of("scontrol", "release", job)
+            output = self.finish(client, status)[0]
+            self.assertIn("model.ckpt-9000", output)
+            self.assertEqual(output, self.cli(command, f"box:{run}", "--json", status=status))
+
+    def test_a_task_that_is_cancelled_in_the_queue_is_named(self):
+        client = self.start("drift", f"box:{SAMPLES}/feed-model", "--slurm", 3, "--slurm-partition", "closed")
+        output_of("scancel", re.search(r"job (\d+)", client.stderr.readline())[1] + "_1")
+        self.assertRegex(self.finish(client, 2)[1], "task 1 .* CANCELLED")
+
+    def test_a_cache_may_have_a_percent_sign_in_its_path(self):
+        self.cli("drift", SAMPLES / "feed-model", "--slurm", 1, XDG_CACHE_HOME=str(self.scratch / "50%j"))
+
     def test_a_refusal_by_slurm_is_passed_on(self):
         errors = self.refusal("verify", f"box:{SAMPLES}/feed-model", "--slurm", 2, "--slurm-partition", "gpu")
         self.assertRegex(errors, "Slurm did not take the job: .*Invalid partition")
+        self.assertIn("fewer tasks", self.refusal("verify", SAMPLES / "feed-model", "--slurm", 2000))
 
     @unittest.skipUnless((BUILD / "bin/ckptscope-ui-tests").exists(), "the window was not built")
     def test_the_window_offers_slurm_for_a_large_run(self):

@@ -162,8 +162,9 @@ class Standalone(ClusterCase):
         self.assertIn("`install box` copies this version", self.refusal("ls", f"box:{RUN}"))
         self.assertFalse((self.home / ".local").exists())
         before = logins()
-        self.cli("install", "box")
+        self.assertIn("Installed in", self.cli("install", "box"))
         self.assertEqual(logins() - before, 1)
+        self.assertIn("Nothing was copied", self.cli("install", "box"))
         self.assertEqual(len(list(self.home.glob(".local/share/ckptscope/*"))), 1)
         self.cli("verify", f"box:{RUN}", "--slurm", 2)
 

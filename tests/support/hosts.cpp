@@ -54,9 +54,10 @@ struct LoopbackHosts::State {
         }
         is_installed = is_installed || installing == Installing::IfNeeded;
         if (!is_installed) {
-            throw Aborted(Error::Kind::NotInstalled, {.file = host.root(),
-                                                      .cause = "this host has no ckptscope-cli that runs",
-                                                      .hint = Hint(Remedy::Install, "copies this version")});
+            throw Aborted(Error::Kind::NotInstalled,
+                          {.file = host.root(),
+                           .cause = "ckptscope-cli is missing on this host, or does not run",
+                           .hint = Hint(Remedy::Install, "copies this version")});
         }
         std::unique_ptr<LoopbackLink> link = LoopbackLink::make();
         sockets.push_back(link->own());

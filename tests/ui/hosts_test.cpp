@@ -61,7 +61,7 @@ TEST_F(HostWindow, FollowsALiveRun) {
 TEST_F(HostWindow, AsksBeforeItInstallsAndThenOpensThePath) {
     hosts.uninstall();
     open(there);
-    EXPECT_THAT(banners(), HasSubstr("no ckptscope-cli"));
+    EXPECT_THAT(banners(), HasSubstr("ckptscope-cli is missing"));
     EXPECT_EQ(hosts.logins(), 0U);
     press("Install");
     EXPECT_THAT(saves(), ElementsAre("model-10", "model-20", "model-30"));

@@ -199,12 +199,13 @@ public:
 
     RunCheck check(const std::string& path, JobContext& job) const override {
         const slurm::ReadingAhead ahead(workspace_.for_job(job), job);
-        return RunChecker(ahead.workspace())
-            .check(path, ahead.rest(), [&ahead](const Run& run, const Save* verified) {
-                ahead.read({.drift = run,
-                            .verified = verified != nullptr ? std::vector{verified->path}
-                                                            : std::vector<std::string>()});
-            });
+        const auto read_ahead = [&ahead](const Run& run, const Save* verified) {
+            ahead.read(
+                {.drift = run,
+                 .verified = verified != nullptr ? std::vector{verified->path} : std::vector<std::string>()});
+        };
+        const RunChecker checker(ahead.workspace());
+        return ahead.is_wanted() ? checker.check(path, ahead.rest(), read_ahead) : checker.check(path, job);
     }
 
     RunComparison compare_runs(const Run& a, const Run& b, JobContext& job) const override {

@@ -34,7 +34,7 @@ void fields(auto& f, Is<Plane> auto& v) {
 }
 
 void fields(auto& f, Is<Entry> auto& v) {
-    f(v, v.name, v.kind, v.size, v.modified, v.is_link);
+    f(v, v.name, v.kind, v.size, v.modified, v.is_link, v.is_public);
 }
 void fields(auto& f, Is<Extent> auto& v) {
     f(v, v.file, v.offset, v.length);

@@ -5,6 +5,7 @@
 #include "core/base/path.h"
 #include "core/io/local_file.h"
 #include "core/io/local_storage.h"
+#include "core/io/read_limit.h"
 #include "core/model/checkpoint/joined_tables.h"
 
 namespace ckptscope {
@@ -15,6 +16,9 @@ const Storage& FileService::storage() const {
 
 protocol::RemoteEntry FileService::described(Entry entry, const std::string& path) const {
     protocol::RemoteEntry remote{.entry = std::move(entry)};
+    if (!is_remote(path)) {
+        remote.entry.is_public = ReadLimit({path}, "/").is_open();
+    }
     if (remote.entry.is_file()) {
         const FilePtr file = storage().file(path);
         remote.identity = file->identity();

@@ -106,6 +106,14 @@ std::vector<std::string> Hosts::lost() const {
     return roots;
 }
 
+void Hosts::refresh() const {
+    // Without a host, this would only make an object store list its folders again.
+    if (const std::scoped_lock lock(mutex_); hosts_.empty()) {
+        return;
+    }
+    workspace_.storage().refresh();
+}
+
 std::shared_ptr<Connection> Hosts::required(const std::string& path, JobContext& job) const {
     std::shared_ptr<Connection> connection = at(path, job);
     return connection ? std::move(connection) : throw bad_request_for(path, "this is on no host");

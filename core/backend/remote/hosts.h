@@ -28,6 +28,8 @@ public:
     /// Null if there is none yet.
     std::shared_ptr<Connection> known(const HostName& host) const;
     std::vector<std::string> lost() const;
+    /// Drops the listings of hosts' folders, which a change must see as they are now.
+    void refresh() const;
 
     std::optional<protocol::RemoteEntry> status(const std::string& path, JobContext& job) const override;
     std::vector<protocol::RemoteEntry> list(const std::string& folder, JobContext& job) const override;

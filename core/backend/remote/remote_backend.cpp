@@ -348,10 +348,12 @@ public:
     HandlePtr begin_planning() const override { return std::make_shared<RemotePlanning>(*local_); }
 
     Preview plan(const HandlePtr& planning, const ChangeRequest& request, JobContext& job) const override {
+        hosts_.refresh();
         return dynamic_cast<RemotePlanning&>(*planning).plan(hosts_, *local_, request, job);
     }
 
     void commit(const HandlePtr& preview_id, JobContext& job) const override {
+        hosts_.refresh();
         on<&Backend::commit>(machine_of(preview_id), job, preview_id);
     }
 

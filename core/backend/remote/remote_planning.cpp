@@ -68,9 +68,9 @@ std::string working_path(const Hosts& hosts, const RequestPaths& paths) {
         first = first.empty() ? *path : first;
         // The plan itself refuses to change an object store.
         if (!path->empty() && !is_in_a_store(*path) && hosts.host_of(*path) != hosts.host_of(first)) {
-            throw bad_request_for(
-                *path, fmt::format("this is not on the same machine as {}", first),
-                "One change deletes and archives on one machine. An archive can be copied afterwards.");
+            throw bad_request_for(*path, fmt::format("this does not name the same host as {}", first),
+                                  "Give all these paths on one machine. An archive is written where its "
+                                  "saves are, and can be copied afterwards.");
         }
     }
     return first.empty() && !paths.files.empty() ? *paths.files[0] : first;

@@ -210,7 +210,7 @@ private:
         return {Error::Kind::NotInstalled,
                 {.file = host.root(),
                  .cause = found.empty()
-                              ? fmt::format("this host has no {} that runs", name)
+                              ? fmt::format("{} is missing on this host, or does not run", name)
                               : fmt::format("this host's {} is {}, and this build, {}, cannot talk to it",
                                             name, found.substr(0, 80), protocol::version()),
                  .hint = std::move(hint)}};

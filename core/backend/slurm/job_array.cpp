@@ -17,14 +17,15 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostTasks = 10'000;
 
 struct TaskState {
-    /// As `squeue` prints it: "PENDING".
+    /// As `squeue` prints it: "PENDING". Empty until that has answered.
     std::string state;
     std::string reason;
     /// As `wait` gives it.
     int exit_code = 0;
 
     bool is_queued() const {
-        return state == "PENDING" || state.starts_with("REQUEUE") || state == "RESV_DEL_HOLD";
+        return state.empty() || state == "PENDING" || state.starts_with("REQUEUE") ||
+               state == "RESV_DEL_HOLD";
     }
     bool has_ended() const {
         constexpr std::array kEnds = {"COMPLETED", "FAILED",    "CANCELLED", "TIMEOUT",   "OUT_OF_MEMORY",
@@ -40,7 +41,7 @@ std::string cause_of(const TaskState& task, const std::optional<std::string>& lo
                                              : fmt::format(", with status {}", WEXITSTATUS(task.exit_code));
     }
     const std::string line = last_line_of(log.value_or(""));
-    return line.empty() ? cause : fmt::format("{}, and its last words were \"{}\"", cause, line);
+    return line.empty() ? cause : fmt::format("{}, and its log ends with \"{}\"", cause, line);
 }
 
 /// A job array that has been submitted.
@@ -58,14 +59,16 @@ public:
         }
         command.insert(command.end(),
                        {"--parsable", fmt::format("--array=0-{}", options.tasks - 1),
-                        "--chdir=" + folder.path(), fmt::format("--output={}", JobFolder::kLogPattern),
-                        folder.script(), join_path(program_folder(), "ckptscope-cli"), folder.path()});
+                        "--chdir=" + folder.path(), "--output=" + folder.log_pattern(), folder.script(),
+                        join_path(program_folder(), "ckptscope-cli"), folder.path()});
         const CommandResult result = run_command(command);
         const std::string answer = last_line_of(result.output);
         id_ = answer.substr(0, answer.find(';'));
         if (result.status != 0 || !parse_number<std::uint64_t>(id_)) {
+            const bool is_about_the_array = result.errors.find("job array") != std::string::npos;
             throw bad_request(
-                fmt::format("Slurm did not take the job: {}", trimmed(last_line_of(result.errors))));
+                fmt::format("Slurm did not take the job: {}", trimmed(last_line_of(result.errors))),
+                is_about_the_array ? "The cluster limits the size of an array. Ask for fewer tasks." : "");
         }
     }
 
@@ -121,7 +124,10 @@ private:
         if (result.status != 0 && result.errors.find("Invalid job id") == std::string::npos) {
             return;
         }
-        std::ranges::fill(tasks_, TaskState{.state = "FORGOTTEN"});
+        // Slurm keeps no record of a task that is cancelled while it is queued.
+        for (TaskState& task : tasks_) {
+            task = {.state = task.is_queued() || task.state == "CANCELLED" ? "CANCELLED" : "FORGOTTEN"};
+        }
         for (const std::string_view line : split(result.output, '\n')) {
             const std::vector<std::string_view> words = split(line, '|');
             if (const std::size_t task = parse_number<std::size_t>(trimmed(words[0])).value_or(tasks_.size());
@@ -165,8 +171,10 @@ private:
         std::string reason;
         for (std::size_t task = 0; task < tasks_.size(); ++task) {
             if (const TaskState& own = tasks_[task]; !is_done_[task] && !own.has_ended()) {
-                ++(own.is_queued() || own.state.empty() ? queued : running);
-                reason = own.is_queued() && own.reason != "None" ? fmt::format(" ({})", own.reason) : reason;
+                ++(own.is_queued() ? queued : running);
+                reason = own.is_queued() && !own.reason.empty() && own.reason != "None"
+                             ? fmt::format(" ({})", own.reason)
+                             : reason;
             }
         }
         return fmt::format("Slurm job {}: {} queued{}, {} running, {} done", id_, queued, reason, running,

@@ -43,6 +43,10 @@ std::string JobFolder::of_task(std::size_t task, std::string_view ending) const 
     return join_path(path_, fmt::format("{}.{}", task, ending));
 }
 
+std::string JobFolder::log_pattern() const {
+    return fmt::format("{}/%a.log", fmt::join(split(path_, '%'), "%%"));
+}
+
 std::string JobFolder::script() const {
     return join_path(path_, "task.sh");
 }

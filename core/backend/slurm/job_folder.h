@@ -17,8 +17,8 @@ public:
     void write_work(const Work& work) const;
     /// The script that `sbatch` takes. Its arguments are the program and the folder.
     std::string script() const;
-    /// The name of each task's output, as `sbatch` takes it.
-    static constexpr std::string_view kLogPattern = "%a.log";
+    /// The tasks' logs, as `sbatch --output` takes them.
+    std::string log_pattern() const;
 
     /// What a task does.
     void run_task(std::size_t task, JobContext& job) const;

@@ -21,7 +21,7 @@ public:
           job_(&job),
           context_(job.quiet()),
           like_(ledger.keeps_records() ? folder_->path() : ""),
-          limit_(plan.sources, folder_->path()) {}
+          limit_(without_public(folder_->storage(), plan.sources), folder_->path()) {}
 
     JournalRecord stage() {
         const KeptOpen open = job_->keep_files_open();
@@ -178,11 +178,12 @@ private:
 
     ReadLimit limit_for(const NewFile& file) const {
         const std::string& own = file.original ? file.original->path() : file.source;
-        if (!own.starts_with('/')) {
+        if (!own.starts_with('/') && !is_on_a_host(own)) {
             return limit_;
         }
-        ReadLimit limit({own}, folder_->path());
-        if (const bool is_plain_copy = file.original && folder_->writer().node(own); !is_plain_copy) {
+        ReadLimit limit(without_public(folder_->storage(), {own}), folder_->path());
+        if (const bool is_plain_copy = file.original && !is_on_a_host(own) && folder_->writer().node(own);
+            !is_plain_copy) {
             limit.add(limit_);
         }
         return limit;
