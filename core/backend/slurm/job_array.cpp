@@ -63,7 +63,9 @@ public:
                         join_path(program_folder(), "ckptscope-cli"), folder.path()});
         const CommandResult result = run_command(command);
         const std::string answer = last_line_of(result.output);
-        id_ = answer.substr(0, answer.find(';'));
+        const std::vector<std::string_view> words = split(answer, ';');
+        id_ = words[0];
+        cluster_ = words.size() > 1 ? words[1] : "";
         if (result.status != 0 || !parse_number<std::uint64_t>(id_)) {
             const bool is_about_the_array = result.errors.find("job array") != std::string::npos;
             throw bad_request(
@@ -92,7 +94,7 @@ public:
 
     /// Waits briefly, since a task stores what it has read when it is told to stop.
     void cancel() {
-        run_command({"scancel", id_});
+        run_on_its_cluster({"scancel", id_});
         for (const Clock::time_point end = Clock::now() + 10s; Clock::now() < end;
              std::this_thread::sleep_for(300ms)) {
             if (query(); std::ranges::all_of(tasks_, &TaskState::has_ended)) {
@@ -102,6 +104,13 @@ public:
     }
 
 private:
+    CommandResult run_on_its_cluster(std::vector<std::string> command) const {
+        if (!cluster_.empty()) {
+            command.push_back("--clusters=" + cluster_);
+        }
+        return run_command(command);
+    }
+
     std::size_t count_done(JobContext& job) {
         // Listing the folder also makes NFS look for new files.
         if (const Clock::time_point now = Clock::now(); now >= next_look_) {
@@ -119,8 +128,8 @@ private:
     /// A controller that does not answer changes nothing.
     void query() {
         const CommandResult result =
-            run_command({"squeue", "--noheader", "--array", "--states=all", "--jobs=" + id_,
-                         "--Format=ArrayTaskID:16|,State:32|,exit_code:16|,Reason:200"});
+            run_on_its_cluster({"squeue", "--noheader", "--array", "--states=all", "--jobs=" + id_,
+                                "--Format=ArrayTaskID:16|,State:32|,exit_code:16|,Reason:200"});
         if (result.status != 0 && result.errors.find("Invalid job id") == std::string::npos) {
             return;
         }
@@ -183,6 +192,8 @@ private:
 
     const JobFolder* folder_;
     std::string id_;
+    /// Empty unless the job has gone to one of several clusters.
+    std::string cluster_;
     std::vector<TaskState> tasks_;
     std::vector<bool> is_done_;
     /// When each task was first seen to have ended without its results.
