@@ -39,11 +39,13 @@ void write_runs(const Console& console, const Found& found) {
     end_json(json, found.search.unread);
 }
 
+std::string name_below(const std::string& folder, const std::string& path) {
+    const std::string start = join_path(folder, {});
+    return path == folder ? "." : path.substr(path.starts_with(start) ? start.size() : 0);
+}
+
 void print_runs(const Console& console, const Found& found) {
-    const auto name_in_folder = [&found](const std::string& path) {
-        const std::string start = join_path(found.search.folder, {});
-        return path == found.search.folder ? "." : path.substr(path.starts_with(start) ? start.size() : 0);
-    };
+    const auto name_in_folder = std::bind_front(name_below, found.search.folder);
     std::uint64_t bytes = 0;
     Table table(
         {"Run", "Framework", right("Saves"), right("Size"), right("Last step"), "Resumes from", "Last save"});

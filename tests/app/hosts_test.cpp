@@ -36,15 +36,14 @@ protected:
     LoopbackHosts hosts;
 };
 
-class CommandOnAHost : public OnHosts,
-                       public testing::WithParamInterface<std::vector<std::string>> {
-};  // NOLINT(misc-multiple-inheritance): googletest's way
+// NOLINTNEXTLINE(misc-multiple-inheritance): googletest adds a parameter this way
+class CommandOnAHost : public OnHosts, public testing::WithParamInterface<std::vector<std::string>> {};
 
 TEST_P(CommandOnAHost, PrintsWhatItDoesLocallyWithTheHostInEveryPath) {
     const auto under = [](const std::string& root) {
         std::vector<std::string> words = GetParam();
         for (std::string& word : words) {
-            word = word.starts_with('/') ? root + source_path("resources/samples") + word : word;
+            word.insert(0, word.starts_with('/') ? root + source_path("resources/samples") : "");
         }
         words.emplace_back("--json");
         return words;
@@ -103,9 +102,8 @@ std::ostream& operator<<(std::ostream& stream, const Machines& machines) {
     return stream << '"' << machines.source << "\" to \"" << machines.destination << '"';
 }
 
-class BetweenMachines
-    : public OnHosts,
-      public testing::WithParamInterface<Machines> {  // NOLINT(misc-multiple-inheritance): googletest's way
+// NOLINTNEXTLINE(misc-multiple-inheritance): googletest adds a parameter this way
+class BetweenMachines : public OnHosts, public testing::WithParamInterface<Machines> {
 protected:
     static std::string source(const std::string& path) { return GetParam().source + path; }
     static std::string destination(const std::string& path) { return GetParam().destination + path; }

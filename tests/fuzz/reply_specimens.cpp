@@ -110,7 +110,9 @@ Specimen reply_specimen(const std::string& name, const std::vector<std::string>&
         for (std::string word : command) {
             for (const auto& [mark, place] : {std::pair(std::string("RUN"), folder.root()),
                                               {"SAMPLES", source_path("resources/samples")}}) {
-                word = word.starts_with(mark) ? "box:" + place + word.substr(mark.size()) : word;
+                if (word.starts_with(mark)) {
+                    word.replace(0, mark.size(), "box:" + place);
+                }
             }
             script += "\n" + word;
         }

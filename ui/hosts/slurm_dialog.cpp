@@ -7,6 +7,7 @@
 
 #include "core/base/host_path.h"
 #include "ui/session/session.h"
+#include "ui/style/text.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/download_notice.h"
 

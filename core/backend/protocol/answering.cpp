@@ -72,7 +72,7 @@ using SentFor = std::conditional_t<std::same_as<T, JobContext>, Unsent,
 template <typename T>
 decltype(auto) argument_from(SentFor<T>& sent, PartSender& parts, JobContext& job) {
     if constexpr (std::same_as<T, JobContext>) {
-        return (job);
+        return job;
     } else if constexpr (kIsA<T, std::function>) {
         return sent ? T([&parts](const auto&... each) { parts.add(each...); }) : T();
     } else {
@@ -82,7 +82,7 @@ decltype(auto) argument_from(SentFor<T>& sent, PartSender& parts, JobContext& jo
 
 template <auto Method, typename... Taken>
 std::string answer_with(const Answering& call, std::tuple<Taken*...> /*parameters*/) {
-    using Service = typename Signature<decltype(Method)>::Service;
+    using Service = Signature<decltype(Method)>::Service;
     using enum PartSender::Pace;
     const Service* service =
         std::get<const Service*>(std::tuple(call.services->files, call.services->backend));

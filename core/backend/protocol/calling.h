@@ -24,7 +24,7 @@ decltype(auto) sent_for(const T& argument) {
     } else if constexpr (kIsA<T, std::function>) {
         return argument != nullptr;
     } else {
-        return (argument);
+        return argument;
     }
 }
 

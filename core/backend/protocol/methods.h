@@ -47,7 +47,7 @@ struct Signature<Returned (Class::*)(Taken...) const> {
 };
 
 template <auto Method>
-using ResultOf = typename Signature<decltype(Method)>::Result;
+using ResultOf = Signature<decltype(Method)>::Result;
 
 /// Whether the strings that it returns are paths.
 template <auto Method>

@@ -10,16 +10,6 @@
 
 namespace ckptscope::slurm {
 
-void fields(auto& f, protocol::Is<Work::Statistics> auto& v) {
-    f(v, v.checkpoint, v.variables, v.bins);
-}
-void fields(auto& f, protocol::Is<Work::Comparison> auto& v) {
-    f(v, v.a, v.b, v.request);
-}
-void fields(auto& f, protocol::Is<Work> auto& v) {
-    f(v, v.statistics, v.comparison, v.drift, v.verified, v.tasks);
-}
-
 namespace {
 
 void measure_share(const Checkpoint& checkpoint, const Work::Statistics& wanted, Share share,

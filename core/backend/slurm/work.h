@@ -2,6 +2,7 @@
 
 #include "core/analysis/scan/share.h"
 #include "core/backend/backend.h"
+#include "core/backend/protocol/fields.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope::slurm {
@@ -35,5 +36,15 @@ struct Work {
     void do_share(std::size_t task, const Workspace& workspace, const Cache& results, const Cache& passed,
                   JobContext& job) const;
 };
+
+void fields(auto& f, protocol::Is<Work::Statistics> auto& v) {
+    f(v, v.checkpoint, v.variables, v.bins);
+}
+void fields(auto& f, protocol::Is<Work::Comparison> auto& v) {
+    f(v, v.a, v.b, v.request);
+}
+void fields(auto& f, protocol::Is<Work> auto& v) {
+    f(v, v.statistics, v.comparison, v.drift, v.verified, v.tasks);
+}
 
 }  // namespace ckptscope::slurm

@@ -41,9 +41,9 @@ protected:
     std::vector<std::uint64_t> do_all(slurm::Work work) const {
         work.tasks = GetParam();
         folder.write_work(work);
-        std::vector<std::uint64_t> bytes;
+        std::vector<std::uint64_t> bytes(work.tasks);
         for (std::size_t task = 0; task < work.tasks; ++task) {
-            bytes.push_back(disk_use_of(run.root(), [&] { folder.run_task(task, unwatched); }).read);
+            bytes[task] = disk_use_of(run.root(), [&] { folder.run_task(task, unwatched); }).read;
         }
         folder.gather(work.tasks, *cache);
         return bytes;
