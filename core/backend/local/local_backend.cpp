@@ -274,9 +274,11 @@ public:
 
     Comparison compare(const ComparisonRequest& request, JobContext& job) const override {
         const slurm::ReadingAhead ahead(workspace_, job);
-        slurm::Work::Comparison work{request.a->path, request.b->path, request};
-        work.request.a = work.request.b = nullptr;
-        ahead.read({.comparison = std::move(work)});
+        if (ahead.is_wanted()) {
+            slurm::Work::Comparison work{request.a->path, request.b->path, request};
+            work.request.a = work.request.b = nullptr;
+            ahead.read({.comparison = std::move(work)});
+        }
         return compare_saves(request, workspace_.cache(), ahead.rest());
     }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <mutex>
 
+#include "core/model/checkpoint/element_runs.h"
 #include "core/model/checkpoint/joined_tables.h"
 #include "core/model/source/read_context.h"
 
@@ -49,16 +50,6 @@ public:
 private:
     Form<Source> form_;
 };
-
-bool lies_in_order(const Source& source, const std::vector<Extent>& extents) {
-    JobContext job;
-    ReadContext context(job);
-    try {
-        return source.element_bytes(context) == extents;
-    } catch (const Error&) {
-        return false;
-    }
-}
 
 }  // namespace
 
@@ -179,7 +170,7 @@ FilePtr Form<File>::make(Translator& /*translator*/) && {
 
 Form<Source> Form<Source>::of(const Source& value, Translator& /*translator*/) {
     Form form{value.extents(), value.slice_count(), value.can_seek(), value.has_scale()};
-    form.is_in_order = form.extents.size() > 1 && lies_in_order(value, form.extents);
+    form.is_in_order = form.extents.size() > 1 && holds_elements_in_order(value, form.extents);
     return form;
 }
 

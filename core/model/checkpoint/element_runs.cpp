@@ -2,10 +2,7 @@
 
 namespace ckptscope {
 
-namespace {
-
 bool holds_elements_in_order(const Source& source, const std::vector<Extent>& extents) {
-    // Only an encoded source reads in order to answer, and the lengths have ruled those out.
     JobContext job;
     ReadContext context(job);
     try {
@@ -14,8 +11,6 @@ bool holds_elements_in_order(const Source& source, const std::vector<Extent>& ex
         return false;
     }
 }
-
-}  // namespace
 
 std::vector<ElementRun> element_runs(const Source& source, DType dtype, std::uint64_t count) {
     const std::vector<Extent> extents = source.extents();
