@@ -115,7 +115,8 @@ class OracleTest(unittest.TestCase):
 
     def folder(self, name: str = "run") -> Path:
         """A new empty folder, however often it is asked for."""
-        return Path(tempfile.mkdtemp(prefix=name + "_", dir=self.scratch))
+        # A random name that ends like "e5" would be taken for the save of an epoch.
+        return Path(tempfile.mkdtemp(prefix=name + "_", suffix="x", dir=self.scratch))
 
     def start(self, *arguments: object) -> subprocess.Popen[str]:
         return subprocess.Popen(
