@@ -67,8 +67,17 @@ precompile_headers(ckptscope_core)
 # Eigen is about a hundred times slower without optimisation. Its few LGPL parts are left out.
 set_source_files_properties(analysis/matrix/spectrum.cpp PROPERTIES
     COMPILE_OPTIONS "-O2;-g0" COMPILE_DEFINITIONS "EIGEN_MPL2_ONLY;EIGEN_NO_DEBUG" SKIP_PRECOMPILE_HEADERS ON)
+# bitsandbytes rounds a product before it adds to it, which a fused multiply-add would not.
+set_source_files_properties(formats/pytorch/quantized/bitsandbytes_weights.cpp PROPERTIES
+    COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)
+# At -O2, GCC vectorises few of the loops that unpack bits.
+set_source_files_properties(formats/gguf/block_decoders.cpp PROPERTIES
+    COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3> SKIP_PRECOMPILE_HEADERS ON)
+
 # Highway compiles its files once for each instruction set, by including them again.
 set(kernels kernels.cpp binning.cpp matrices.cpp widening.cpp)
 list(TRANSFORM kernels PREPEND core/analysis/scan/kernels/)
 unity_build(ckptscope_core FOLDERS core/analysis core/backend core/edit core/formats
-    APART ${kernels} core/archive/planes.cpp core/analysis/matrix/spectrum.cpp)
+        core/formats/gguf core/formats/keras core/formats/orbax core/formats/pytorch/quantized
+    APART ${kernels} core/archive/planes.cpp core/analysis/matrix/spectrum.cpp
+        core/formats/gguf/block_decoders.cpp core/formats/pytorch/quantized/bitsandbytes_weights.cpp)

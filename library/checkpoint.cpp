@@ -17,7 +17,15 @@ Checkpoint Checkpoint::open(const std::string& path, const Cancellation& cancell
     }
     return run_job(path, {}, Access::token_of(cancellation), [&path](JobContext& job) {
         auto data = std::make_shared<Data>();
-        data->index = data->backend->open(path, IncrementMode::AsStored, job);
+        data->index = data->backend->open(path, Opening::Plain, job);
+        return Checkpoint(std::move(data));
+    });
+}
+
+Checkpoint Checkpoint::stored_tensors() const {
+    return run_job(path(), {}, {}, [this](JobContext& job) {
+        auto data = std::make_shared<Data>();
+        data->index = data->backend->open(path(), Opening::StoredTensors, job);
         return Checkpoint(std::move(data));
     });
 }

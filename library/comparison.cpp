@@ -23,7 +23,7 @@ CheckpointPtr replayed(const Checkpoint& checkpoint, JobContext& job) {
     const Checkpoint::Data& data = Access::data_of(checkpoint);
     return data.index->replayed_path.empty()
                ? data.index
-               : data.backend->open(data.index->replayed_path, IncrementMode::AsStored, job);
+               : data.backend->open(data.index->replayed_path, Opening::Plain, job);
 }
 
 }  // namespace

@@ -73,6 +73,10 @@ std::string_view Variable::dtype() const {
     return name_of(data_->stored->dtype);
 }
 
+std::string_view Variable::encoding() const {
+    return data_->stored->encoding() != nullptr ? data_->stored->stored_type() : "";
+}
+
 const Shape& Variable::shape() const {
     return data_->stored->shape;
 }

@@ -71,7 +71,7 @@ private:
         add_grouping(command, stats_.by);
         add_spectrum(command, "each matrix", stats_.spectrum);
         add_cast(command, "Show what a cast to this dtype would lose", stats_.cast);
-        add_slurm(command, *slurm_);
+        add_stored(command, *call_)->excludes(add_slurm(command, *slurm_));
     }
 
     void declare_diff(CLI::App& command) {

@@ -22,10 +22,14 @@ public:
         usage_.app.footer(
             "Exit status: 0 done, 1 a problem, a difference or no match was found, 2 the command failed.");
 
-        add_filter(usage_.add("ls", "List the variables", [this] { return ls(usage_.call, filter_); }),
-                   filter_);
-        add_dump_options(usage_.add("dump", "Print or export a variable's values",
-                                    [this] { return dump(usage_.call, dump_); }));
+        CLI::App& listing =
+            usage_.add("ls", "List the variables", [this] { return ls(usage_.call, filter_); });
+        add_filter(listing, filter_);
+        add_stored(listing, usage_.call);
+        CLI::App& dumping = usage_.add("dump", "Print or export a variable's values",
+                                       [this] { return dump(usage_.call, dump_); });
+        add_dump_options(dumping);
+        add_stored(dumping, usage_.call);
         usage_
             .add("shards", "Show which file holds which bytes",
                  [this] { return shards(usage_.call, list_pieces_); })

@@ -26,7 +26,11 @@ struct Invocation {
     /// The `--csv` path. Empty for no CSV, and `-` for standard output.
     std::string csv;
 
-    CheckpointPtr open() const { return backend->open(path, IncrementMode::AsStored, *job); }
+    bool lists_stored_tensors = false;
+
+    CheckpointPtr open() const {
+        return backend->open(path, lists_stored_tensors ? Opening::StoredTensors : Opening::Plain, *job);
+    }
 };
 
 struct DumpOptions {

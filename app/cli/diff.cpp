@@ -201,6 +201,9 @@ private:
                 json.field("name_" + side, name_in_part(checkpoint, checkpoint.variables[*index]));
                 json.field("dtype_" + side, name_of(checkpoint.variables[*index].dtype));
                 json.field("shape_" + side, checkpoint.variables[*index].shape);
+                if (const StoredEncoding* encoding = checkpoint.variables[*index].encoding()) {
+                    json.field("encoding_" + side, encoding->name);
+                }
             }
         };
         write_side("a", *result_.a, row.pairing.a);
@@ -293,8 +296,8 @@ private:
 Exit diff(const Invocation& call, const DiffOptions& options) {
     constexpr std::uint64_t kSpectraShare = 20;
     ComparisonRequest request = options.request;
-    request.a = call.backend->open(call.path, IncrementMode::Replayed, call.job->quiet());
-    request.b = call.backend->open(options.other, IncrementMode::Replayed, call.job->quiet());
+    request.a = call.backend->open(call.path, Opening::Replayed, call.job->quiet());
+    request.b = call.backend->open(options.other, Opening::Replayed, call.job->quiet());
     call.job->expect(1 + (options.spectrum > 0 ? kSpectraShare : 0));
     JobContext comparing(*call.job, 1);
     DiffReport result(call.backend->compare(request, comparing), options, call);

@@ -89,7 +89,7 @@ Exit diff_many(const Invocation& call, const DiffOptions& options) {
     std::vector<std::string> others = options.more;
     others.insert(others.begin(), options.other);
     ComparisonRequest request = options.request;
-    request.a = call.backend->open(call.path, IncrementMode::Replayed, call.job->quiet());
+    request.a = call.backend->open(call.path, Opening::Replayed, call.job->quiet());
     ChangeColumns columns(others.size());
     std::vector<std::string> names;
     std::vector<std::string> paths;
@@ -99,7 +99,7 @@ Exit diff_many(const Invocation& call, const DiffOptions& options) {
     call.job->expect(others.size());
     for (const std::string& other : others) {
         JobContext part(*call.job, 1);
-        request.b = call.backend->open(other, IncrementMode::Replayed, part.quiet());
+        request.b = call.backend->open(other, Opening::Replayed, part.quiet());
         const Comparison result = call.backend->compare(request, part);
         columns.add(names.size(), result, options.by);
         names.push_back(std::ranges::count(names, request.b->name) > 0 ? request.b->path : request.b->name);

@@ -185,9 +185,8 @@ PlanReport apply_pass(const Invocation& call, const GraphOptions& options) {
 Exit graph(const Invocation& call, const GraphOptions& options) {
     const Console& console = *call.console;
     const CheckpointPtr checkpoint =
-        options.checkpoint.empty()
-            ? nullptr
-            : call.backend->open(options.checkpoint, IncrementMode::Replayed, *call.job);
+        options.checkpoint.empty() ? nullptr
+                                   : call.backend->open(options.checkpoint, Opening::Replayed, *call.job);
     const GraphReport report = call.backend->inspect_graph(call.path, checkpoint, *call.job);
     const std::optional<PlanReport> pass =
         options.out ? std::optional(apply_pass(call, options)) : std::nullopt;

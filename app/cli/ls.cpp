@@ -40,6 +40,10 @@ void write_variable(JsonWriter& row, const Checkpoint& checkpoint, const Variabl
     if (!variable.program_name.empty()) {
         row.field("program_name", variable.program_name);
     }
+    if (variable.encoding() != nullptr) {
+        row.field("encoding", variable.stored_type());
+        row.field("bits_per_weight", variable.bits_per_weight());
+    }
     if (variable.is_packed) {
         row.field("packed", true);
     }
@@ -83,7 +87,8 @@ void write_listing(const Invocation& call, const Checkpoint& checkpoint,
 void print_listing(const Console& console, const Checkpoint& checkpoint,
                    const std::vector<std::size_t>& chosen) {
     const std::set<std::size_t> hit = damaged_variables(checkpoint, checkpoint.findings);
-    Table table({"Name", "Type", right("Shape"), right("Size"), right("Slices"), "State", "Known as"});
+    Table table(
+        {"Name", "Type", right("Bits"), right("Shape"), right("Size"), right("Slices"), "State", "Known as"});
     bool lacks_shapes = false;
     for (const std::size_t index : chosen) {
         const Variable& variable = checkpoint.variables[index];
@@ -91,12 +96,13 @@ void print_listing(const Console& console, const Checkpoint& checkpoint,
         const char* undamaged = variable.is_packed ? "packed" : "";
         const bool adds_name =
             !variable.program_name.empty() && variable.program_name != variable.friendly_name;
-        table.add(
-            {variable.name, std::string(name_of(variable.dtype)), shape_text(variable.shape),
-             byte_text(variable.bytes()), variable.slice_count() > 1 ? grouped(variable.slice_count()) : "",
-             is_damaged ? "damaged" : undamaged,
-             variable.friendly_name + (adds_name ? fmt::format(" ({})", variable.program_name) : "")},
-            is_damaged ? Tone::Warning : Tone::Plain);
+        table.add({variable.name, std::string(variable.stored_type()),
+                   variable.encoding() != nullptr ? fmt::format("{:.2f}", variable.bits_per_weight()) : "",
+                   shape_text(variable.shape), byte_text(variable.bytes()),
+                   variable.slice_count() > 1 ? grouped(variable.slice_count()) : "",
+                   is_damaged ? "damaged" : undamaged,
+                   variable.friendly_name + (adds_name ? fmt::format(" ({})", variable.program_name) : "")},
+                  is_damaged ? Tone::Warning : Tone::Plain);
         lacks_shapes = lacks_shapes || !variable.shape_is_known;
     }
     print_heading(console, checkpoint);

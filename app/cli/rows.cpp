@@ -98,7 +98,7 @@ public:
 private:
     VariableRef open(const std::string& path) const {
         CheckpointPtr checkpoint =
-            join_tables(call_->backend->open(path, IncrementMode::Replayed, call_->job->quiet()));
+            join_tables(call_->backend->open(path, Opening::Replayed, call_->job->quiet()));
         const std::size_t index = find_variable(*checkpoint, options_->name);
         return {std::move(checkpoint), index};
     }

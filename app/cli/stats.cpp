@@ -41,7 +41,7 @@ Record record_of(const Variable& variable, const Outcome<Statistics>& outcome) {
 
 std::vector<std::string_view> flags_of(const Variable& variable, const Statistics& figures) {
     std::vector<std::string_view> flags = figures.flags(variable.dtype);
-    if (variable.is_packed || is_undecoded(variable)) {
+    if (is_undecoded(variable)) {
         flags.emplace_back(variable.is_packed ? "packed" : "undecoded");
     }
     return flags;

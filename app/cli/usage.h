@@ -110,6 +110,11 @@ inline void add_renames(CLI::App& command, std::vector<Rename>& rules, const std
                  [&rules](const std::string& rule) { rules.push_back(Rename::parse_regex(rule)); });
 }
 
+inline CLI::Option* add_stored(CLI::App& command, Invocation& call) {
+    return command.add_flag("--stored", call.lists_stored_tensors,
+                            "Show the blocks and scales of quantized weights, and not their real values");
+}
+
 inline CLI::Option* add_slurm(CLI::App& command, SlurmOptions& slurm) {
     CLI::Option* tasks =
         add_number(command, "--slurm", "N", "Spread the reading over N tasks of a Slurm job array", 1,

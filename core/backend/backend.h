@@ -50,7 +50,13 @@ struct Browsed {
     std::optional<Listener> listener;
 };
 
-enum class IncrementMode : std::uint8_t { AsStored, Replayed };
+enum class Opening : std::uint8_t {
+    Plain,
+    /// An increment is replayed on its base, which gives a whole model.
+    Replayed,
+    /// Quantized weights are not decoded, so their blocks and scales are the variables.
+    StoredTensors,
+};
 
 /// Which pieces have their checksums checked before their values are returned.
 enum class ValueChecks : std::uint8_t {
@@ -113,7 +119,7 @@ public:
     /// Throws only if the path leads to nothing at all. A save that does not open still shows its run.
     virtual Browsed browse(const std::string& path, JobContext& job) const = 0;
     /// For a run's folder, opens the save that training resumes from.
-    virtual CheckpointPtr open(const std::string& path, IncrementMode increments, JobContext& job) const = 0;
+    virtual CheckpointPtr open(const std::string& path, Opening how, JobContext& job) const = 0;
     /// The start of one of `Checkpoint::documents`, as UTF-8.
     virtual std::string read_document(const CheckpointPtr& checkpoint, std::size_t index,
                                       std::uint64_t most_bytes, JobContext& job) const = 0;

@@ -47,6 +47,10 @@ inline std::optional<std::uint64_t> checked_product(std::uint64_t a, std::uint64
     return __builtin_mul_overflow(a, b, &product) ? std::nullopt : std::optional(product);
 }
 
+constexpr std::uint64_t divide_rounding_up(std::uint64_t count, std::uint64_t unit) {
+    return (count / unit) + (count % unit > 0 ? 1 : 0);
+}
+
 /// Whether `offset + length <= size`. It subtracts, because the sum may overflow in a damaged file.
 constexpr bool fits_within(std::uint64_t offset, std::uint64_t length, std::uint64_t size) {
     return offset <= size && length <= size - offset;

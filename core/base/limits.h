@@ -76,4 +76,18 @@ inline constexpr std::uint64_t kShownItemBytes = kMiB;
 /// The same limit as in the safetensors library.
 inline constexpr std::uint64_t kSafetensorsHeaderBytes = 100'000'000;
 
+// Limits for quantized weights.
+
+/// The part of a weight that must be in memory to decode one row: 32 rows, or one expert of MXFP4.
+inline constexpr std::uint64_t kDecodedBytes = 64 * kMiB;
+/// The tensors of one GGUF file, and its metadata keys.
+inline constexpr std::uint64_t kGgufEntries = 1'000'000;
+
+// Limits for the files of Keras and JAX.
+
+/// Groups, datasets and attributes in one HDF5 file, or values in one msgpack file.
+inline constexpr std::size_t kTreeNodes = 2'000'000;
+/// The chunks of all arrays in one item of an Orbax save, and the keys of its database.
+inline constexpr std::uint64_t kZarrChunks = 4'000'000;
+
 }  // namespace ckptscope::limits

@@ -194,4 +194,30 @@ std::string with_count(std::string_view text, std::string_view key, std::uint64_
     return result;
 }
 
+std::string without_object(std::string_view text, std::string_view key) {
+    constexpr std::string_view kSpace = " \t\r\n";
+    std::string result;
+    std::size_t copied = 0;
+    std::size_t key_end = 0;
+    std::optional<int> depth;
+    for_each_token(text, [&](const JsonToken& token) {
+        if (!depth && token.kind == '{' && key_end > 0) {
+            depth = token.depth - 1;
+            const std::size_t start = text.find_last_not_of(kSpace, text.rfind('"', key_end - 2) - 1) + 1;
+            result += text.substr(copied, std::max(start, copied) - copied);
+        } else if (token.kind == '}' && token.depth == depth) {
+            depth.reset();
+            copied = token.offset + 1;
+            // One comma goes with it: the one before it, or the one after a first member.
+            if (const std::size_t next = text.find_first_not_of(kSpace, copied); result.ends_with(',')) {
+                result.pop_back();
+            } else if (next != std::string_view::npos && text[next] == ',') {
+                copied = next + 1;
+            }
+        }
+        key_end = token.kind == ':' && token.text == key ? token.offset : 0;
+    });
+    return result.append(text.substr(copied));
+}
+
 }  // namespace ckptscope

@@ -27,4 +27,7 @@ std::optional<std::vector<std::int64_t>> integers_in(const nlohmann::json& list)
 /// Replaces the integer under a top-level key, and leaves every other byte of the text unchanged.
 std::string with_count(std::string_view text, std::string_view key, std::uint64_t count);
 
+/// Removes each object that is stored under `key`, at any depth, and leaves every other byte unchanged.
+std::string without_object(std::string_view text, std::string_view key);
+
 }  // namespace ckptscope

@@ -25,6 +25,10 @@ inline std::optional<std::string_view> format_expected_of(std::string_view name)
         {".pt", "torch"},
         {".pth", "torch"},
         {".npz", "npz"},
+        {".gguf", "gguf"},
+        {".keras", "keras"},
+        {".h5", "keras"},
+        {".msgpack", "flax-msgpack"},
         {".pdparams", "paddle-pickle"},
     });
     for (const auto& [ending, format] : kFormats) {

@@ -25,7 +25,13 @@ public:
     /// Other damage is reported in `Checkpoint::findings`.
     virtual Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const = 0;
 
-    /// Adds to the result of `open` the other files that a trainer resumes from, such as `optimizer.pt`.
+    /// Replaces the blocks and the scales in the result of `open` with weights that read as their real
+    /// values.
+    virtual Checkpoint decoded(const Storage& /*storage*/, Checkpoint stored, JobContext& /*job*/) const {
+        return stored;
+    }
+
+    /// Adds to the result of `decoded` the other files that a trainer resumes from, such as `optimizer.pt`.
     virtual Checkpoint with_parts(const Storage& /*storage*/, Checkpoint main, JobContext& /*job*/) const {
         return main;
     }

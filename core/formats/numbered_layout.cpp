@@ -123,7 +123,9 @@ const Save* NumberedLayout::highest(const Storage& storage, const Run& run) cons
     for (const Save& save : run.saves) {
         const bool counts = rules_.resuming == Resuming::Highest || save.state == SaveState::Unknown ||
                             storage.is_file(join_path(run.folder, commit_marker_of(save)));
-        found = save.step && counts && (found == nullptr || save.step >= found->step) ? &save : found;
+        found = save.step && save.can_resume && counts && (found == nullptr || save.step >= found->step)
+                    ? &save
+                    : found;
     }
     return found;
 }

@@ -37,7 +37,7 @@ public:
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& options) const override;
     std::string commit_marker_of(const Save& save) const override;
-    std::string other_name_for(const Save& save) const final;
+    std::string other_name_for(const Save& save) const override;
     bool numbers_by_counter() const final { return rules_.has_counter; }
     std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const SaveList& save_list,
                                             Remarks& remarks) const override;

@@ -2,6 +2,7 @@
 
 #include "core/formats/deeprec/bundle_format.h"
 #include "core/formats/deeprec/increment_layout.h"
+#include "core/formats/gguf/gguf_format.h"
 #include "core/formats/graphengine/model_format.h"
 #include "core/formats/mindspore/ckpt_format.h"
 #include "core/formats/numpy/npz_format.h"
@@ -31,7 +32,7 @@ Registry Registry::built_in() {
                     std::make_shared<pytorch::WeightsFormat>(pytorch::Encoding::Torch),
                     std::make_shared<numpy::NpzFormat>(), std::make_shared<mindspore::CkptFormat>(),
                     std::make_shared<paddle::FluidFormat>(), std::make_shared<paddle::PickleFormat>(),
-                    std::make_shared<paddle::PassFormat>()},
+                    std::make_shared<gguf::GgufFormat>(), std::make_shared<paddle::PassFormat>()},
         .layouts = {tensorflow::saved_model_layout(), std::make_shared<deeprec::IncrementLayout>(),
                     paddle::pass_layout(), mindspore::folder_layout(), pytorch::trainer_layout(),
                     pytorch::lightning_layout(), pytorch::deepspeed_layout(), pytorch::megatron_layout(),

@@ -50,7 +50,7 @@ std::optional<DType> cast_type(const ResolvedEdit& resolved) {
         return kind_of(was) == DTypeKind::Float && kind_of(item.variable.dtype) == DTypeKind::Float &&
                item.variable.dtype != was;
     });
-    return cast != resolved.items.end() ? std::optional(cast->variable.dtype) : std::nullopt;
+    return cast != resolved.items.end() ? std::optional(cast->variable.dtype) : resolved.dequantized_to;
 }
 
 bool changes_nothing(const ResolvedEdit& resolved, const FormatInfo& format) {

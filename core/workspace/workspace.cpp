@@ -24,14 +24,16 @@
 namespace ckptscope {
 namespace {
 
-Checkpoint open_at(const Locator& locator, const std::string& path, JobContext& job) {
+Checkpoint open_at(const Locator& locator, const std::string& path, JobContext& job, bool decodes = true) {
     const std::optional<Locator::Location> location = locator.checkpoint_at(path);
     if (!location) {
         throw locator.explain(path);
     }
     const Format& format = *location->format;
-    Checkpoint checkpoint =
-        format.with_parts(locator.storage(), format.open(locator.storage(), location->path, job), job);
+    const Storage& storage = locator.storage();
+    Checkpoint main = format.open(storage, location->path, job);
+    Checkpoint checkpoint = format.with_parts(
+        storage, decodes ? format.decoded(storage, std::move(main), job) : std::move(main), job);
     group_scales(checkpoint);
     return checkpoint;
 }
@@ -187,6 +189,14 @@ std::pair<Checkpoint, std::optional<Run>> Workspace::open_with_run(const std::st
     }
     lend_checksums(*mounts_, checkpoint);
     return {std::move(checkpoint), std::move(run)};
+}
+
+Checkpoint Workspace::open_stored(const std::string& path, JobContext& job) const {
+    Checkpoint checkpoint = open(path, job);
+    if (!checkpoint.stored) {
+        return checkpoint;
+    }
+    return open_at(Locator(registry_, *storage_, job), checkpoint.path, job, false);
 }
 
 Checkpoint Workspace::open_whole(const std::string& path, JobContext& job) const {

@@ -59,6 +59,8 @@ public:
     /// its representative save and adds the run's findings.
     Checkpoint open(const std::string& path, JobContext& job) const { return open_with_run(path, job).first; }
 
+    /// Like `open`, but lists the blocks and the scales of quantized weights, and not their real values.
+    Checkpoint open_stored(const std::string& path, JobContext& job) const;
     /// Like `open`, but replays an increment on its base to give a whole model. For a run's folder, includes
     /// the increment that training would resume with.
     Checkpoint open_whole(const std::string& path, JobContext& job) const;

@@ -218,7 +218,7 @@ INSTANTIATE_TEST_SUITE_P(AnyTwo, BetweenMachines,
 
 TEST_F(OnHosts, ALostConnectionIsNotMadeAgainUnasked) {
     const Backend& backend = *hosts.backend();
-    const CheckpointPtr earlier = backend.open("box:" + run.root(), IncrementMode::AsStored, unwatched);
+    const CheckpointPtr earlier = backend.open("box:" + run.root(), Opening::Plain, unwatched);
     hosts.cut();
     EXPECT_THAT(remotely({"ls", "box:" + run.root()}).err, HasSubstr("ssh://box: the connection was lost"));
     EXPECT_THAT(backend.lost_hosts(), ElementsAre("ssh://box"));

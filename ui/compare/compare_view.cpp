@@ -232,7 +232,7 @@ void CompareView::ask() {
         {"Comparing", download},
         [backend = session_->backend(), inputs, renames = renames_](JobContext& job) {
             return std::make_shared<const LayerTable>(std::make_shared<const Comparison>(
-                backend->compare({.a = backend->open(inputs.a, IncrementMode::Replayed, job.quiet()),
+                backend->compare({.a = backend->open(inputs.a, Opening::Replayed, job.quiet()),
                                   .b = inputs.b->handle,
                                   .renames = renames,
                                   .tolerance = {.absolute = inputs.absolute, .relative = inputs.relative}},

@@ -200,7 +200,7 @@ void ManySavesPane::compare_missing() {
         {qformat("Comparing %1", count_of(missing.size(), "save")), download},
         [backend = session_->backend(), baseline = baseline_, missing](JobContext& job, const auto& send) {
             constexpr std::uint64_t kShare = 1000;
-            const CheckpointPtr opened = backend->open(baseline, IncrementMode::Replayed, job.quiet());
+            const CheckpointPtr opened = backend->open(baseline, Opening::Replayed, job.quiet());
             job.expect(kShare * missing.size());
             for (const std::string& path : missing) {
                 JobContext part(job, kShare);

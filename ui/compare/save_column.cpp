@@ -73,7 +73,7 @@ SaveColumn SaveColumn::compare(const Backend& backend, const CheckpointPtr& base
                                JobContext& job) {
     SaveColumn column{.path = path, .sources = source_paths(*baseline)};
     try {
-        const CheckpointPtr save = backend.open(path, IncrementMode::Replayed, job.quiet());
+        const CheckpointPtr save = backend.open(path, Opening::Replayed, job.quiet());
         column.checkpoint_path = save->path;
         std::ranges::move(source_paths(*save), std::back_inserter(column.sources));
         const Comparison comparison =

@@ -47,7 +47,7 @@ OverlayComparison compare_with_overlaid_run(const Backend& backend, const Run& o
                                                       backend.inspect_saves(other, job.quiet()), job)};
     try {
         if (const Save* save = other.representative()) {
-            result.sources = source_paths(*backend.open(save->path, IncrementMode::AsStored, job.quiet()));
+            result.sources = source_paths(*backend.open(save->path, Opening::Plain, job.quiet()));
         }
     } catch (const Error&) {
         // Ignored: nothing is shown from a save that does not open.

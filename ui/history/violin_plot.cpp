@@ -23,10 +23,9 @@ ViolinPlot ViolinPlot::read(const Backend& backend, const Run& run, const std::s
         job.advance(step);
         std::vector<double> values;
         try {
-            const CheckpointPtr save =
-                run.saves[index].state == SaveState::Complete
-                    ? backend.open(run.saves[index].path, IncrementMode::AsStored, job.quiet())
-                    : nullptr;
+            const CheckpointPtr save = run.saves[index].state == SaveState::Complete
+                                           ? backend.open(run.saves[index].path, Opening::Plain, job.quiet())
+                                           : nullptr;
             if (const std::optional<std::size_t> found = save ? save->index_of(variable) : std::nullopt;
                 found && is_numeric(save->variables[*found].dtype)) {
                 values = backend.sample({save, *found}, kMostValues, job.quiet());

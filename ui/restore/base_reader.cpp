@@ -51,7 +51,7 @@ BaseReader::BaseReader(Session& session, const Draft& draft, RestoreChoices& cho
         [backend = session.backend(), path = draft.base.path, shown,
          asked = std::move(asked)](JobContext& job) {
             return std::make_shared<const Restorables>(
-                shown ? shown : backend->open(path, IncrementMode::Replayed, job), asked);
+                shown ? shown : backend->open(path, Opening::Replayed, job), asked);
         },
         [this, is_shown = shown != nullptr](RestorablesPtr variables) {
             choices_->set_variables(std::move(variables));

@@ -109,7 +109,8 @@ Items Restorables::with_linked(Items items) const {
 
 bool Restorables::has_rows(Item item) const {
     const Variable& each = variable(item);
-    return !each.shape.empty() && each.dtype != DType::Opaque && !each.is_packed && !is_lora(item);
+    return !each.shape.empty() && each.dtype != DType::Opaque && !each.is_packed &&
+           each.encoding() == nullptr && !is_lora(item);
 }
 
 bool Restorables::is_partitioned(Item item) const {

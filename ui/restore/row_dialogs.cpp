@@ -256,8 +256,7 @@ RowChoice carried_vocabularies(const Backend& backend, const std::string& source
     RowChoice rows{.kind = RowChoice::Kind::ByVocabulary,
                    .vocabulary_to = backend.find_vocabulary(base, job)};
     if (!source.empty()) {
-        rows.vocabulary_from =
-            backend.find_vocabulary(backend.open(source, IncrementMode::Replayed, job), job);
+        rows.vocabulary_from = backend.find_vocabulary(backend.open(source, Opening::Replayed, job), job);
     }
     if (rows.vocabulary_from == rows.vocabulary_to) {  // One file beside both cannot be the old one too.
         rows.vocabulary_from.clear();

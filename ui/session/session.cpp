@@ -249,7 +249,7 @@ void Session::show(const OpenItem& item, const std::string& save) {
     opening_.start(
         qformat("Opening %1", save),
         [backend = backend_, path = chosen->path](JobContext& job) {
-            return std::make_shared<const Document>(backend->open(path, IncrementMode::Replayed, job));
+            return std::make_shared<const Document>(backend->open(path, Opening::Replayed, job));
         },
         [this, target, save](DocumentPtr document) {
             present(target, save, std::move(document), std::nullopt);

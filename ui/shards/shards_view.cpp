@@ -176,8 +176,8 @@ void ShardsView::follow_selection() {
     const Document& document = *session_->document();
     const Variable& variable = document.variable(*selected);
     variable_title_->set_text(qstr(variable.display_name()));
-    variable_note_->set_text(qstr(name_of(variable.dtype)) + "   " + qstr(shape_text(variable.shape)) +
-                             "   " + qstr(count_of(variable.slice_count(), "slice")));
+    variable_note_->set_text(qstr(variable.stored_type()) + "   " + qstr(shape_text(variable.shape)) + "   " +
+                             qstr(count_of(variable.slice_count(), "slice")));
     const bool is_there =
         position_.placement &&
         document.layout.shards[position_.shard].placements[*position_.placement].id.variable == selected;

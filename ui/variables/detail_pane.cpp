@@ -137,7 +137,7 @@ void DetailPane::show_title() {
     }
     title_->set_text(variable != nullptr ? qstr(variable->display_name()) : QString());
     subtitle_->set_text(variable != nullptr
-                            ? qstr(name_of(variable->dtype)) + "   " + qstr(shape_text(variable->shape))
+                            ? qstr(variable->stored_type()) + "   " + qstr(shape_text(variable->shape))
                             : QString());
 }
 

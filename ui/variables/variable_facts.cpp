@@ -20,7 +20,8 @@ void add_role(FactList::Lines& lines, const Document& document, std::size_t inde
             {"Matched", "By the order of the modules. A restore checks that against the values."});
     }
     if (document.variable(index).is_packed) {
-        lines.push_back({"Packed", "These are the stored values, without their scales applied."});
+        lines.push_back(
+            {"Packed", "ckptscope cannot decode it. These are the stored values, without their scales."});
     }
     if (traits.group) {
         QStringList labels;
@@ -85,6 +86,10 @@ FactList::Lines variable_facts(const Session& session) {
         lines.push_back({"Name in the program", qstr(variable.program_name)});
     }
     lines.push_back({"Type", qstr(name_of(variable.dtype))});
+    if (variable.encoding() != nullptr) {
+        lines.push_back({"Stored as", qformat("%1, %2 bits a weight", variable.stored_type(),
+                                              QString::number(variable.bits_per_weight(), 'f', 2))});
+    }
     lines.push_back({"Shape", variable.shape_is_known ? qstr(shape_text(variable.shape)) : "Not saved"});
     lines.push_back({"Elements", qstr(variable.count())});
     lines.push_back(

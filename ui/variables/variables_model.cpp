@@ -227,8 +227,8 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
         track != nullptr && track->role != Role::Bookkeeping && track->is_frozen()) {
         notes << "frozen";
     }
-    if (variable.dtype != DType::Float32) {
-        notes << qstr(name_of(variable.dtype));
+    if (variable.stored_type() != name_of(DType::Float32)) {
+        notes << qstr(variable.stored_type());
     }
     if (variable.is_packed) {
         notes << "packed";
@@ -245,7 +245,7 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
 
 Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Statistics>* outcome, int column) {
     switch (column) {
-        case TypeColumn: return {.text = qstr(name_of(variable.dtype)), .tone = Tone::Muted};
+        case TypeColumn: return {.text = qstr(variable.stored_type()), .tone = Tone::Muted};
         case ShapeColumn: return Cell::of_shape(variable.shape);
         default: break;
     }

@@ -46,7 +46,7 @@ std::set<std::string> weights_of(const Checkpoint& model, std::set<std::string> 
 std::optional<RowRepair::Offer> plan_row_repair(const Backend& backend, const CheckpointName& base,
                                                 Restoration restoration, const std::string& run,
                                                 JobContext& job) {
-    const CheckpointPtr model = join_tables(backend.open(base.path, IncrementMode::Replayed, job.quiet()));
+    const CheckpointPtr model = join_tables(backend.open(base.path, Opening::Replayed, job.quiet()));
     restoration.targets = weights_of(*model, std::move(restoration.targets));
     if (restoration.targets.size() > kMostRepairedWeights) {
         return std::nullopt;

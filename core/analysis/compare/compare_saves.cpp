@@ -81,7 +81,13 @@ void collect_findings(const std::vector<Rename>& renames, Comparison& result) {
     }
 }
 
-/// An adapter is compared with a whole model as the model that merging the two gives.
+CheckpointPtr laid_out_like(const CheckpointPtr& own, const Checkpoint& other) {
+    const CheckpointPtr arranged = own->origin ? own->origin->laid_out_like(*own, other) : nullptr;
+    return arranged ? arranged : own;
+}
+
+/// An adapter is compared with a whole model as the model that merging the two gives. A converted model is
+/// compared with its source as it was before the converter rearranged it.
 Comparison sides_of(const ComparisonRequest& request) {
     Comparison sides{.a = request.a, .b = request.b};
     const bool is_b_adapter = is_an_adapter(*sides.b);
@@ -94,7 +100,8 @@ Comparison sides_of(const ComparisonRequest& request) {
         CheckpointPtr& adapter = is_b_adapter ? sides.b : sides.a;
         adapter = std::make_shared<const Checkpoint>(merged_model(*model, *adapter));
     }
-    return {.a = join_tables(sides.a), .b = join_tables(sides.b)};
+    return {.a = join_tables(laid_out_like(sides.a, *sides.b)),
+            .b = join_tables(laid_out_like(sides.b, *sides.a))};
 }
 
 /// Two saves with equal variables may still differ in what else they store.

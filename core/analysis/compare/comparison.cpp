@@ -81,6 +81,22 @@ bool compare_scales(ComparisonRow& row, const Variable& a, const Variable& b, Jo
     return true;
 }
 
+/// The stored values of an undecoded weight say nothing about how near it is to a weight of another type.
+std::optional<Problem> why_incomparable(const Checkpoint& a, const Variable& before, const Checkpoint& b,
+                                        const Variable& after) {
+    const auto is_unknown = [](const Variable& variable) {
+        return variable.is_packed || (variable.dtype == DType::Opaque && variable.encoding() != nullptr);
+    };
+    if (is_unknown(before) == is_unknown(after) &&
+        (!is_unknown(before) || before.stored_type() == after.stored_type())) {
+        return std::nullopt;
+    }
+    return Problem{.file = (is_unknown(after) ? b : a).path,
+                   .variable = after.name,
+                   .cause = "it is quantized in a way that ckptscope cannot decode, so it cannot be compared",
+                   .is_unreadable = true};
+}
+
 void compare_by_key(ComparisonRow& row, const KeyedTable& a, const KeyedTable& b, const Tolerance& tolerance,
                     JobContext& job) {
     try {
@@ -108,6 +124,8 @@ public:
             const Variable& after = b.variables[*row.pairing.b];
             if (!common_shape(before, after)) {
                 row.status = Status::Reshaped;
+            } else if (std::optional<Problem> why = why_incomparable(a, before, b, after)) {
+                settle(row, {}, std::move(why));
             } else if ((before.has_scale() || after.has_scale()) && compare_scales(row, before, after, job)) {
                 continue;
             } else if (before.dtype == DType::Opaque || after.dtype == DType::Opaque) {

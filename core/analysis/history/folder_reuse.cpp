@@ -67,13 +67,14 @@ void describe_weights(const Checkpoint& checkpoint, Save& save) {
     std::string sizes;
     const std::optional<Checkpoint> by_tables =
         checkpoint.tables.empty() ? std::nullopt : std::optional(join_tables(checkpoint));
-    for (const Variable& variable : (by_tables ? *by_tables : checkpoint).variables) {
+    const Checkpoint& as_written = checkpoint.stored ? *checkpoint.stored : checkpoint;
+    for (const Variable& variable : (by_tables ? *by_tables : as_written).variables) {
         if (variable.role == Role::Weight && variable.part == 0) {
             names.append(variable.name).append(1, '\0').append(name_of(variable.dtype));
             sizes.append(chars_of(bytes_of(model_size(variable))));
         }
     }
-    save.variables_digest = variables_digest_of(checkpoint);
+    save.variables_digest = variables_digest_of(as_written);
     save.weight_names = digest_of(names);
     save.weight_sizes = digest_of(names + sizes);
     save.has_optimizer =

@@ -31,6 +31,9 @@ std::string fingerprint_of(const Checkpoint& checkpoint) {
         text += variable.name;
         add(static_cast<std::uint64_t>(variable.dtype));
         add_all(variable.shape);
+        if (const StoredEncoding* encoding = variable.encoding()) {
+            text.append(encoding->name).append(encoding->parameters);
+        }
         // The same values under other keys are another table.
         for (const Piece& piece :
              variable.table ? variable.table->admitted.keys.pieces : std::vector<Piece>()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
 #include <numeric>
 
 #include "core/analysis/integrity/checksum_scan.h"
@@ -80,6 +81,62 @@ std::vector<Box> boxes_of_data(const Variable& variable) {
     return boxes;
 }
 
+/// A segment of a variable that cannot seek must end where its pieces do, or they would be decoded twice.
+std::uint64_t elements_in_segment(const ScanItem& item) {
+    const Variable& variable = *item.variable;
+    std::uint64_t rows = 0;
+    for (const Variable* version : item.versions()) {
+        if (!version->can_seek()) {
+            const Shape* cell = grid_cell_of(*version);
+            rows =
+                cell != nullptr ? std::max(rows, cell->front()) : std::numeric_limits<std::uint64_t>::max();
+        }
+    }
+    const std::uint64_t wanted = std::max(kSegmentElements, variable.count() / kMostSegments);
+    if (rows == 0) {
+        return wanted;
+    }
+    if (variable.shape.empty() || rows >= variable.shape[0]) {
+        return variable.count();
+    }
+    const std::uint64_t band = rows * (variable.count() / variable.shape[0]);
+    return divide_rounding_up(wanted, band) * band;
+}
+
+/// In row-major order, a row of pieces is open at once, and each is read in short stretches.
+bool is_read_by_pieces(const ScanItem& item) {
+    constexpr std::size_t kManyPieces = 1024;
+    const Variable& variable = *item.variable;
+    const auto count = [](const Piece& piece) { return piece.is_padding ? 0 : piece.box.count(); };
+    return item.is_unordered && grid_cell_of(variable) != nullptr &&
+           (!variable.can_seek() || variable.pieces.size() > kManyPieces) &&
+           std::transform_reduce(variable.pieces.begin(), variable.pieces.end(), std::uint64_t{0},
+                                 std::plus(), count) == variable.count();
+}
+
+/// The boxes of each segment.
+std::vector<std::vector<Box>> segments_of(const ScanItem& item) {
+    std::vector<std::vector<Box>> segments;
+    if (is_read_by_pieces(item)) {
+        const std::uint64_t wanted = std::max(kSegmentElements, item.variable->count() / kMostSegments);
+        for (std::uint64_t filled = wanted; const Piece& piece : item.variable->pieces) {
+            if (filled >= wanted) {
+                segments.emplace_back();
+                filled = 0;
+            }
+            filled += segments.back().emplace_back(piece.box).count();
+        }
+        return segments;
+    }
+    for (const Box& box : boxes_of_data(*item.variable)) {
+        const Chunks chunks(box, elements_in_segment(item));
+        for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
+            segments.push_back({chunks[chunk]});
+        }
+    }
+    return segments;
+}
+
 void prepare(Values& values, DType dtype) {
     if (values.dtype() != dtype) {
         values = Values(dtype);
@@ -97,21 +154,15 @@ std::vector<const Variable*> ScanItem::versions() const {
 
 Scan::Scan(std::vector<ScanItem> items) : items_(std::move(items)) {
     for (std::size_t item = 0; item < items_.size(); ++item) {
-        const Variable& variable = *items_[item].variable;
-        const bool divides = std::ranges::all_of(items_[item].versions(), &Variable::can_seek);
-        for (const Box& box : boxes_of_data(variable)) {
-            const Chunks chunks(box, divides ? std::max(kSegmentElements, variable.count() / kMostSegments)
-                                             : variable.count());
-            for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
-                segments_.push_back({.item = item, .box = chunks[chunk]});
-            }
+        for (std::vector<Box>& boxes : segments_of(items_[item])) {
+            segments_.push_back({.item = item, .boxes = std::move(boxes)});
         }
     }
 }
 
-void Scan::read_segment(std::size_t segment, const Visit& visit, Block& block, ReadContext& context) const {
+void Scan::read_box(std::size_t segment, const Box& box, const Visit& visit, Block& block,
+                    ReadContext& context) const {
     const ScanItem& item = items_[segments_[segment].item];
-    const Box& box = segments_[segment].box;
     const std::vector<const Variable*> versions = item.versions();
     std::vector<VariableReader> readers;
     readers.reserve(versions.size());
@@ -143,10 +194,12 @@ void Scan::read_segment(std::size_t segment, const Visit& visit, Block& block, R
 std::vector<Extent> Scan::extents_of(std::size_t segment) const {
     std::vector<Extent> extents;
     for (const Variable* version : items_[segments_[segment].item].versions()) {
-        for (const Piece& piece : version->pieces) {
-            if (const std::optional<Box> part = intersection(piece.box, segments_[segment].box);
-                part && part->count() > 0) {
-                add_extents(piece, *part, extents);
+        for (const Box& box : segments_[segment].boxes) {
+            for (const Piece* piece : pieces_overlapping(*version, box)) {
+                if (const std::optional<Box> part = intersection(piece->box, box);
+                    part && part->count() > 0) {
+                    add_extents(*piece, *part, extents);
+                }
             }
         }
     }
@@ -177,8 +230,10 @@ std::map<std::size_t, Error> Scan::read(const std::vector<std::size_t>& segments
         const std::size_t segment = segments[task];
         const ReadAhead::Downloads fetched = ahead.start(task);
         try {
-            if (!has_failed[segments_[segment].item]) {
-                read_segment(segment, visit, workers[worker].block, workers[worker].context);
+            for (const Box& box : segments_[segment].boxes) {
+                if (!has_failed[segments_[segment].item]) {
+                    read_box(segment, box, visit, workers[worker].block, workers[worker].context);
+                }
             }
         } catch (const Error& error) {
             has_failed[segments_[segment].item] = true;

@@ -17,6 +17,8 @@ struct ScanItem {
     const Variable* before = nullptr;
     /// Further versions. Each is read once, and takes the place of `variable` as that becomes `before`.
     std::vector<const Variable*> later;
+    /// The tally ignores where values lie, so many or compressed pieces can be read one after another.
+    bool is_unordered = false;
 
     /// The earliest comes first.
     std::vector<const Variable*> versions() const;
@@ -24,7 +26,7 @@ struct ScanItem {
 
 /// Some consecutive elements of an item, in row-major order.
 struct Block {
-    /// The row-major position of the first element.
+    /// The row-major position of the first element. It means nothing for an item that `is_unordered`.
     std::uint64_t position = 0;
     /// 0 if `values` are those of the item's `variable`, and 1 for the first of `later`.
     std::size_t version = 0;
@@ -75,7 +77,8 @@ public:
 private:
     struct Segment {
         std::size_t item = 0;
-        Box box;
+        /// One box, or several whole pieces of an item that `is_unordered`.
+        std::vector<Box> boxes;
     };
     using Visit = std::function<void(std::size_t segment, Block&)>;
 
@@ -85,7 +88,8 @@ private:
                                      JobContext& job) const;
     std::map<std::size_t, Error> read(const std::vector<std::size_t>& segments, const Visit& visit,
                                       Checksums checksums, DeferredChecks& deferred, JobContext& job) const;
-    void read_segment(std::size_t segment, const Visit& visit, Block& block, ReadContext& context) const;
+    void read_box(std::size_t segment, const Box& box, const Visit& visit, Block& block,
+                  ReadContext& context) const;
     std::vector<Extent> extents_of(std::size_t segment) const;
     void check(const DeferredChecks& deferred, std::map<std::size_t, Error>& failures, JobContext& job) const;
 

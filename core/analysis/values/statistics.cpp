@@ -121,7 +121,7 @@ void add_histograms(const Checkpoint& checkpoint, std::vector<VariableStatistics
     std::vector<Outcome<Statistics>*> targets;
     for (auto& [index, outcome] : batch) {
         if (!outcome.failure && outcome.value.count > outcome.value.not_finite()) {
-            items.push_back({.variable = &checkpoint.variables[index]});
+            items.push_back({.variable = &checkpoint.variables[index], .is_unordered = true});
             targets.push_back(&outcome);
         }
     }
@@ -141,7 +141,7 @@ std::vector<VariableStatistics> measure_batch(const Checkpoint& checkpoint,
     job.expect(kFiguresShare + (bins > 0 ? kBinsShare : 0));
     std::vector<ScanItem> items;
     for (const std::size_t index : variables) {
-        items.push_back({.variable = &checkpoint.variables[index]});
+        items.push_back({.variable = &checkpoint.variables[index], .is_unordered = true});
     }
     std::vector<VariableStatistics> batch;
     JobContext figures(job, kFiguresShare);
@@ -167,7 +167,8 @@ std::vector<VariableStatistics> measure_batch(const Checkpoint& checkpoint,
 Statistics statistics_of(const Variable& variable, JobContext& job) {
     const auto start = [](std::size_t /*item*/) { return MomentsTally(); };
     return statistics_from(
-        value_of(Scan({ScanItem{.variable = &variable}}).tally(start, job).front()).moments);
+        value_of(Scan({ScanItem{.variable = &variable, .is_unordered = true}}).tally(start, job).front())
+            .moments);
 }
 
 std::vector<std::size_t> take_known_statistics(const Checkpoint& checkpoint,

@@ -122,10 +122,15 @@ public:
         return browsed;
     }
 
-    CheckpointPtr open(const std::string& path, IncrementMode increments, JobContext& job) const override {
-        return std::make_shared<const Checkpoint>(increments == IncrementMode::Replayed
-                                                      ? workspace_.for_job(job).open_whole(path, job)
-                                                      : workspace_.for_job(job).open(path, job));
+    CheckpointPtr open(const std::string& path, Opening how, JobContext& job) const override {
+        const Workspace workspace = workspace_.for_job(job);
+        switch (how) {
+            case Opening::Replayed:
+                return std::make_shared<const Checkpoint>(workspace.open_whole(path, job));
+            case Opening::StoredTensors:
+                return std::make_shared<const Checkpoint>(workspace.open_stored(path, job));
+            default: return std::make_shared<const Checkpoint>(workspace.open(path, job));
+        }
     }
 
     std::string read_document(const CheckpointPtr& checkpoint, std::size_t index, std::uint64_t most_bytes,

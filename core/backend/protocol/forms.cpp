@@ -36,19 +36,25 @@ private:
 
 class ListedSource final : public Source {
 public:
-    explicit ListedSource(Form<Source> form) : form_(std::move(form)) {}
+    explicit ListedSource(Form<Source> form)
+        : form_(std::move(form)),
+          encoding_(form_.encoding.empty()
+                        ? nullptr
+                        : std::make_unique<StoredEncoding>(StoredEncoding{.name = form_.encoding})) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override { throw read_elsewhere(); }
     std::vector<Extent> extents() const override { return form_.extents; }
     bool can_seek() const override { return form_.can_seek; }
     std::size_t slice_count() const override { return form_.slice_count; }
     bool has_scale() const override { return form_.has_scale; }
+    const StoredEncoding* encoding() const override { return encoding_.get(); }
     std::optional<std::vector<Extent>> element_bytes(ReadContext& /*context*/) const override {
         return form_.is_in_order ? std::optional(form_.extents) : std::nullopt;
     }
 
 private:
     Form<Source> form_;
+    std::unique_ptr<StoredEncoding> encoding_;
 };
 
 }  // namespace
@@ -171,6 +177,7 @@ FilePtr Form<File>::make(Translator& /*translator*/) && {
 Form<Source> Form<Source>::of(const Source& value, Translator& /*translator*/) {
     Form form{value.extents(), value.slice_count(), value.can_seek(), value.has_scale()};
     form.is_in_order = form.extents.size() > 1 && holds_elements_in_order(value, form.extents);
+    form.encoding = value.encoding() != nullptr ? value.encoding()->name : "";
     return form;
 }
 

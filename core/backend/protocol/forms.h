@@ -128,12 +128,14 @@ struct Form<Source> {
     bool has_scale = false;
     /// Its several extents hold its elements one after another.
     bool is_in_order = false;
+    /// The name of its encoding, or empty.
+    std::string encoding;
 
     static Form of(const Source& value, Translator& translator);
     SourcePtr make(Translator& translator) &&;
 };
 void fields(auto& f, Is<Form<Source>> auto& v) {
-    f(v, v.extents, v.slice_count, v.can_seek, v.has_scale, v.is_in_order);
+    f(v, v.extents, v.slice_count, v.can_seek, v.has_scale, v.is_in_order, v.encoding);
 }
 
 template <>

@@ -47,8 +47,8 @@ void fields(auto& f, Is<Piece> auto& v) {
 }
 void fields(auto& f, Is<Variable> auto& v) {
     f(v, v.name, v.friendly_name, v.program_name, v.is_named_by_position, v.dtype, v.opaque_type, v.role,
-      v.counts_as_parameters, v.is_packed, v.is_pickled_array, v.is_master, v.part, v.shape_is_known, v.shape,
-      v.pieces, v.working_copies, v.table);
+      v.counts_as_parameters, v.is_packed, v.has_fixed_dtype, v.is_pickled_array, v.is_master, v.part,
+      v.shape_is_known, v.shape, v.pieces, v.working_copies, v.table);
 }
 
 void fields(auto& f, Is<KeyedRows> auto& v) {
@@ -90,7 +90,7 @@ void fields(auto& f, Is<Fact> auto& v) {
 }
 void fields(auto& f, Is<FormatInfo> auto& v) {
     f(v, v.id, v.title, v.scope_separator, v.has_checksums, v.shard_noun, v.framework, v.partitions_tables,
-      v.has_state_dicts, v.has_fixed_layout);
+      v.has_state_dicts, v.has_fixed_layout, v.has_outputs_last);
 }
 void fields(auto& f, Is<PlainCounter> auto& v) {
     f(v, v.name, v.value);
@@ -108,7 +108,8 @@ void fields(auto& f, Is<CheckpointFiles> auto& v) {
 }
 void fields(auto& f, Is<Checkpoint> auto& v) {
     f(v, base<VariableRoles>(v), base<CheckpointFiles>(v), v.format, as_path(v.path), v.name, v.variables,
-      v.parts, v.tables, as_path(v.replayed_path), as_path(v.base_path), v.facts, v.findings, Unsent());
+      v.parts, v.tables, as_path(v.replayed_path), as_path(v.base_path), v.facts, v.findings, Unsent(),
+      Unsent());
 }
 
 void fields(auto& f, Is<NameFilter> auto& v) {

@@ -72,7 +72,7 @@ inline constexpr std::tuple kLastValues{Remedy::Install,
                                         Step::Action::Delete,
                                         Match::Fit::Undecided,
                                         CommitOutcome::State::PartlyMade,
-                                        IncrementMode::Replayed,
+                                        Opening::StoredTensors,
                                         ValueChecks::All,
                                         Verifying::ResumedSave};
 

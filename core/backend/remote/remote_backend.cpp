@@ -90,8 +90,8 @@ public:
         return at<&Backend::browse>(path, job);
     }
 
-    CheckpointPtr open(const std::string& path, IncrementMode increments, JobContext& job) const override {
-        CheckpointPtr checkpoint = at<&Backend::open>(path, job, increments);
+    CheckpointPtr open(const std::string& path, Opening how, JobContext& job) const override {
+        CheckpointPtr checkpoint = at<&Backend::open>(path, job, how);
         protocol::require(checkpoint != nullptr, "checkpoint");
         return checkpoint;
     }

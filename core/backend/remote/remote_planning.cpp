@@ -113,9 +113,8 @@ private:
         }
         // Only its own machine can tell which save a run resumes from, since a state file may have absolute
         // paths.
-        path = (owner ? owner->call<&Backend::open>(*job_, protocol::PathArgument{&path},
-                                                    IncrementMode::Replayed)
-                      : local_->open(path, IncrementMode::Replayed, *job_))
+        path = (owner ? owner->call<&Backend::open>(*job_, protocol::PathArgument{&path}, Opening::Replayed)
+                      : local_->open(path, Opening::Replayed, *job_))
                    ->path;
         if (worker_) {
             grant_->add_checkpoint(workspace_, path, *job_);

@@ -9,6 +9,7 @@
 #include "core/analysis/values/masks.h"
 #include "core/analysis/values/statistics.h"
 #include "core/edit/resolve/partitioning.h"
+#include "core/edit/resolve/quantized_weights.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/tensor/float_rounding.h"
 
@@ -111,6 +112,9 @@ private:
                                          others_.empty() ? "cast" : "averaged"),
                              "Take the weights from before they were quantized.");
         }
+        if (variable.encoding() != nullptr && is_float) {
+            return draft_->cast ? true : throw cannot_quantize(variable);
+        }
         if (!others_.empty() && variable.table) {
             throw cast_error(variable,
                              "a keyed table cannot be averaged, so the result would not be a true mean",
@@ -138,8 +142,8 @@ private:
     DType type_for(const Item& item) const {
         const Variable& variable = item.variable;
         const bool is_state = variable.role == Role::OptimizerState && !averages_.contains(item.origin);
-        const bool stays = !draft_->cast || variable.table || exact_.contains(item.origin) ||
-                           (is_state && has_narrow_range(*draft_->cast));
+        const bool stays = !draft_->cast || variable.table || variable.has_fixed_dtype ||
+                           exact_.contains(item.origin) || (is_state && has_narrow_range(*draft_->cast));
         return stays ? variable.dtype : *draft_->cast;
     }
 
@@ -165,6 +169,11 @@ private:
     Variable counterpart(const Checkpoint& other, const Item& item) {
         const Variable& ours = item.variable;
         Variable theirs = other.variables[index_in(other, item)];
+        if (theirs.is_packed) {
+            throw bad_request_for(other.path,
+                                  "it is quantized with a scale, so its stored values cannot be averaged")
+                .in_variable(theirs.name);
+        }
         if ((!ours.shape_is_known || !theirs.shape_is_known) && theirs.count() == ours.count() &&
             theirs.pieces.size() == 1) {
             theirs = reshaped(theirs, ours.shape);

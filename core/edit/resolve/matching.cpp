@@ -24,7 +24,7 @@ std::string describe(const Variable& variable) {
         return fmt::format("a table of {} keys and {} {} a row", name_of(variable.table->admitted.keys.dtype),
                            variable.table->dim(), name_of(variable.dtype));
     }
-    return fmt::format("{} [{}]", name_of(variable.dtype), shape_text(variable.shape));
+    return fmt::format("{} [{}]", variable.stored_type(), shape_text(variable.shape));
 }
 
 /// A master takes a 16-bit weight exactly, as it does when training starts.
@@ -32,6 +32,21 @@ DType dtype_as_read(const Variable& source, const Variable& target) {
     const bool widens =
         target.is_master && (source.dtype == DType::Float16 || source.dtype == DType::BFloat16);
     return widens ? target.dtype : source.dtype;
+}
+
+/// A quantized weight can only take the blocks and the scales of one that is stored in the same way.
+std::optional<std::string> why_unlike(const Checkpoint& base, const Variable& target,
+                                      const Checkpoint& source, const Variable& found) {
+    const StoredEncoding* own = target.encoding();
+    const StoredEncoding* other = found.encoding();
+    if (own == nullptr || (other != nullptr && own->is_like(*other) && target.shape == found.shape)) {
+        return std::nullopt;
+    }
+    if (other != nullptr && own->name == other->name && target.shape == found.shape) {
+        return fmt::format("it is {} with {} in {}, and with {} in {}", own->name, own->parameters, base.name,
+                           other->parameters, source.name);
+    }
+    return mismatch_text(base, target, source, found);
 }
 
 class Matcher {
@@ -272,6 +287,10 @@ private:
         }
         const Variable& target = base_->variables[target_index];
         const Variable& source = source_->variables[*source_index];
+        if (std::optional<std::string> why = why_unlike(*base_, target, *source_, source)) {
+            match.hint = Hint("ckptscope does not quantize. Quantize the source in the same way first.");
+            return with(Fit::Mismatch, *std::move(why));
+        }
         const bool is_whole = common_shape(source, target).has_value();
         const bool is_copied_unread = target.dtype == DType::Opaque;
         const bool may_differ =
@@ -336,6 +355,19 @@ private:
     std::map<std::size_t, const Group*> source_groups_;
 };
 
+/// With a rename, rows would be copied in an order that means something else in the base.
+void require_same_layout(const Checkpoint& base, const Checkpoint& source) {
+    const auto is_converted_from = [](const Checkpoint& own, const Checkpoint& other) {
+        return own.origin && own.origin->laid_out_like(own, other);
+    };
+    if (is_converted_from(base, source) || is_converted_from(source, base)) {
+        throw bad_request_for(source.path,
+                              fmt::format("{} and {} name and arrange this model's weights differently",
+                                          source.format.title, base.format.title),
+                              "Restore from a model in the same format.");
+    }
+}
+
 }  // namespace
 
 std::optional<Variable> seen_as(const Variable& source, const Variable& target) {
@@ -385,6 +417,7 @@ bool has_same_slices(const Variable& a, const Variable& b) {
 std::vector<Match> match_restorations(const OpenDraft& draft) {
     std::vector<Match> matches;
     for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
+        require_same_layout(*draft.base, *draft.restorations[number].source);
         require_applicable(draft.restorations[number].renames, *draft.restorations[number].source, true);
         Matcher(draft, number).add_all(matches);
     }

@@ -11,6 +11,7 @@
 #include "core/edit/resolve/cast_and_average.h"
 #include "core/edit/resolve/part_edits.h"
 #include "core/edit/resolve/partitioning.h"
+#include "core/edit/resolve/quantized_weights.h"
 #include "core/edit/resolve/table_edits.h"
 #include "core/edit/retention/save_health.h"
 #include "core/model/checkpoint/joined_tables.h"
@@ -397,6 +398,7 @@ ResolvedEdit resolve_edit(const OpenDraft& draft, const std::vector<Match>& matc
     merge_adapter(draft, force, resolved, cache, remarks, job);
     blend(draft, resolved, cache, remarks, job);
     partition_all(draft, resolved.items, remarks);
+    resolve_quantized(draft, format, resolved, remarks);
     require_tables_storable(resolved, format);
     resolve_tables(draft, matches, resolved, remarks, job);
     rename_all(draft, resolved.items, remarks);
@@ -417,6 +419,8 @@ ResolvedEdit resolve_edit(const OpenDraft& draft, const std::vector<Match>& matc
     store_tables_as_entries(resolved);
     sort_by_name(resolved);
     split_into_parts(resolved);
+    store_quantized_as_tensors(resolved, keeps_shards);
+    sort_by_name(resolved);
     if (resolved.is_resharded) {
         spread(resolved);
     }

@@ -77,7 +77,7 @@ void RowFamily::require_rows() const {
     if (weight.shape.empty() || weight.dtype == DType::Opaque) {
         throw bad_request("it has no rows", Hint(Remedy::Exclude, "leaves it as it is"));
     }
-    if (weight.is_packed) {
+    if (weight.is_packed || weight.encoding() != nullptr) {
         throw bad_request("it is quantized, and its rows mean nothing without their scales",
                           Hint(Remedy::AllRows, "restores it with them"));
     }

@@ -11,6 +11,7 @@
 #include "core/codec/text_file.h"
 #include "core/formats/pytorch/deepspeed/folders.h"
 #include "core/formats/pytorch/model_folder.h"
+#include "core/formats/pytorch/quantized/schemes.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weights_format.h"
@@ -41,17 +42,32 @@ std::vector<std::string> files_to_copy(const Storage& storage, const ResolvedEdi
     return names;
 }
 
+/// With that part of its config, `from_pretrained` would look for blocks and scales.
+std::string without_quantization(const std::string& name, const std::string& stored, Remarks& remarks) {
+    std::string text = decode_text(stored).text;
+    for (const std::string_view key : kQuantizationKeys) {
+        if (std::string shorter = without_object(text, key); shorter != text) {
+            text = std::move(shorter);
+            remarks.notes.push_back(fmt::format("{} is removed from {}.", key, name));
+        }
+    }
+    return text;
+}
+
 /// `from_pretrained` converts the weights to the dtype that the config names, and no model is built in
 /// float8.
 NewFile model_config(const std::string& name, const FilePtr& file, const ResolvedEdit& resolved,
                      Remarks& remarks) {
     const std::optional<DType> cast = cast_type(resolved);
-    if (!cast || width_of(*cast) == 1) {
+    if (!cast || (width_of(*cast) == 1 && !resolved.dequantized_to)) {
         return NewFile::copy_of(name, file);
     }
     std::string text = read_bytes(Extent::whole(file), limits::kTextBytes);
-    if (RE2::GlobalReplace(&text, R"re(("(?:torch_)?dtype"\s*:\s*")b?float\d+")re",
-                           fmt::format(R"(\1{}")", name_of(*cast))) > 0) {
+    if (resolved.dequantized_to) {
+        text = without_quantization(name, text, remarks);
+    }
+    if (width_of(*cast) > 1 && RE2::GlobalReplace(&text, R"re(("(?:torch_)?dtype"\s*:\s*")b?float\d+")re",
+                                                  fmt::format(R"(\1{}")", name_of(*cast))) > 0) {
         remarks.notes.push_back(fmt::format("The dtype in {} is set to {}.", name, name_of(*cast)));
     }
     return NewFile::with_text(name, std::move(text));
@@ -148,7 +164,8 @@ std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit&
         // Leftover weights could be loaded in place of the new ones.
         if (std::ranges::count(files, name, &NewFile::name) > 0 ||
             (!keeps_name && is_usual_weights_name(name)) ||
-            (resolved.strips_optimizer && is_optimizer_entry(name))) {
+            (resolved.strips_optimizer && is_optimizer_entry(name)) ||
+            (resolved.dequantized_to && is_quantization_config(name))) {
             remarks.notes.push_back(fmt::format("{} is not copied.", name));
             continue;
         }

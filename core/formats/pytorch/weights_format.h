@@ -29,6 +29,7 @@ public:
     FormatInfo info() const override;
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
+    Checkpoint decoded(const Storage& storage, Checkpoint stored, JobContext& job) const override;
     Checkpoint with_parts(const Storage& storage, Checkpoint main, JobContext& job) const override;
     bool writes_a_folder() const override { return encoding_ == Encoding::Safetensors; }
     bool copies_parts(const Checkpoint& base, const std::string& path) const override;

@@ -37,20 +37,39 @@ std::string name_in(Encoding encoding, const std::string& name) {
                : (stem == "model" ? "pytorch_model" : stem) + ".bin";
 }
 
-/// No shard is empty, unless it is the only one. A tensor is never split, and tied tensors stay together.
+/// For each scale of the base, its weight.
+std::map<std::size_t, std::size_t> weights_of_scales(const Checkpoint& base) {
+    std::map<std::size_t, std::size_t> weights;
+    for (const Group& group : base.groups) {
+        for (const Group::Member& member : group.members) {
+            if (member.kind == Group::Kind::Scale) {
+                weights.emplace(member.variable, group.head);
+            }
+        }
+    }
+    return weights;
+}
+
+/// No shard is empty, unless it is the only one. A tensor is never split. Tied tensors stay together, and so
+/// do a weight and its scales.
 std::vector<Shard> shards_of(const ResolvedEdit& resolved, const TiedItems& tied, bool is_one_file) {
     Shard items;
     std::ranges::transform(resolved.items, std::back_inserter(items), [](const Item& item) { return &item; });
     std::ranges::stable_sort(items, std::greater(), [](const Item* item) { return item->variable.bytes(); });
     std::vector<std::uint64_t> loads(resolved.shard_count);
     std::map<const Item*, std::uint64_t> numbers;
+    const std::map<std::size_t, std::size_t> weights = weights_of_scales(*resolved.base);
+    std::map<std::size_t, std::uint64_t> by_weight;
     std::map<std::uint64_t, Shard> shards;
     for (const Item* item : items) {
         std::uint64_t& number = numbers[item];
         if (const auto leader = tied.find(item); leader != tied.end()) {
             number = numbers.at(leader->second);
         } else if (resolved.is_resharded) {
-            number = static_cast<std::uint64_t>(std::ranges::min_element(loads) - loads.begin());
+            const auto weight = weights.find(item->origin);
+            const auto lightest = static_cast<std::uint64_t>(std::ranges::min_element(loads) - loads.begin());
+            number = by_weight.try_emplace(weight != weights.end() ? weight->second : item->origin, lightest)
+                         .first->second;
             loads[number] += item->variable.bytes() + 1;
         } else if (!is_one_file && !item->places.empty()) {
             number = item->places[0].shard;
@@ -246,6 +265,10 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
         }
         put_into(output.path, output.files);
     } else {
+        if (resolved.dequantized_to && is_of_a_model && path == base.path) {
+            throw bad_request_for(path, "its config.json would still describe quantized weights",
+                                  Hint(Remedy::Out, "writes a folder with a new config"));
+        }
         const bool is_index = is_index_name(path);
         output.files = weight_files.files(
             is_index ? name_in(encoding_, without_index(output.path)) : output.path, !is_index);

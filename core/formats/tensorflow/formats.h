@@ -14,7 +14,8 @@ public:
                 .title = "TensorFlow V1",
                 .has_checksums = true,
                 .framework = kFramework,
-                .partitions_tables = true};
+                .partitions_tables = true,
+                .has_outputs_last = true};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
@@ -31,7 +32,8 @@ public:
                 .title = "TensorFlow V2",
                 .has_checksums = true,
                 .framework = kFramework,
-                .partitions_tables = true};
+                .partitions_tables = true,
+                .has_outputs_last = true};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;

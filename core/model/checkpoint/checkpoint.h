@@ -134,6 +134,8 @@ struct FormatInfo {
     bool has_state_dicts = false;
     /// Its files are those of a job's ranks. They can take new values, but no other names, shapes or dtypes.
     bool has_fixed_layout = false;
+    /// A kernel has its output channels on its last axis, and not on its first.
+    bool has_outputs_last = false;
 };
 
 /// A count of steps or epochs that is stored beside the variables, as a pickled number is.
@@ -146,6 +148,14 @@ struct PlainCounter {
 /// which checkpoint that host keeps open.
 struct Origin {
     virtual ~Origin() = default;
+
+    /// For a model that a converter has made from `source`, as a GGUF is made from a Hugging Face model:
+    /// `own` with its values arranged as in `source`, and the names there as `program_name`. Null for any
+    /// other pair.
+    virtual std::shared_ptr<const Checkpoint> laid_out_like(const Checkpoint& /*own*/,
+                                                            const Checkpoint& /*source*/) const {
+        return nullptr;
+    }
 };
 
 /// What a checkpoint's variables are for. Numbers index `Checkpoint::variables`.
@@ -238,6 +248,9 @@ struct Checkpoint : VariableRoles, CheckpointFiles {  // NOLINT(misc-multiple-in
     Findings findings;
     /// It may be null.
     std::shared_ptr<const Origin> origin;
+    /// If it has quantized weights: the main weights as their files list them, with the blocks and the scales
+    /// as variables. Writers work on this.
+    std::shared_ptr<const Checkpoint> stored;
 
     std::optional<std::size_t> index_of(std::string_view stored_name) const;
     const Piece& piece(PieceId id) const { return variables.at(id.variable).pieces.at(id.piece); }

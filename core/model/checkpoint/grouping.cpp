@@ -79,7 +79,7 @@ Checkpoint without_likely_slots(Checkpoint checkpoint) {
 
 const Group::Member* second_moment_in(const Group& group) {
     static const RE2 names(
-        R"((?i)(?:.*[/_])?(?:exp_avg_sq|moment2|adam_1|adamw_1|adam_v|lamb_v|v|square_avg|mean_square|rms|rmsprop|sum|adagrad|accumulator)(?:_0)?)",
+        R"((?i)(?:.*[/_])?(?:exp_avg_sq|moment2|adam_1|adamw_1|adam_v|lamb_v|v|nu|sum_of_squares|square_avg|mean_square|rms|rmsprop|sum|adagrad|accumulator)(?:_0)?)",
         RE2::Latin1);
     const auto has_label = [&group](std::string_view ending) {
         return std::ranges::any_of(

@@ -53,7 +53,7 @@ std::vector<NumberInName> numbers_in_name(std::string_view name) {
 }
 
 bool counts_experts(const NumberInName& number) {
-    return number.word.find("expert") != std::string::npos;
+    return number.word.find("expert") != std::string::npos || number.word.ends_with("_exps");
 }
 
 bool may_count_layers(const NumberInName& number) {

@@ -13,7 +13,7 @@ std::optional<MatrixView> MatrixView::of(const Variable& variable, const FormatI
     }
     const std::string name = lower_case(variable.display_name());
     const auto has = [&name](std::string_view word) { return name.find(word) != std::string::npos; };
-    const bool is_transposed = variable.shape.size() > 2 && format.framework == "TensorFlow" &&
+    const bool is_transposed = variable.shape.size() > 2 && format.has_outputs_last &&
                                (has("kernel") || has("conv") || has("filter"));
     const std::uint64_t rows = is_transposed ? variable.shape.back() : variable.shape.front();
     return MatrixView{.rows = rows, .columns = variable.count() / rows, .is_transposed = is_transposed};

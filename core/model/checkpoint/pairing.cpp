@@ -51,6 +51,21 @@ std::map<std::size_t, std::size_t> pairs_by_layer_name(const Checkpoint& a, cons
     return pairs;
 }
 
+/// A converted model knows its variables' names in the source. See `Origin::laid_out_like`.
+std::map<std::size_t, std::size_t> pairs_by_source_name(const Checkpoint& a, const Checkpoint& b) {
+    std::map<std::size_t, std::size_t> pairs;
+    for (const auto& [own, source] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+        for (std::size_t index = 0; index < own->variables.size(); ++index) {
+            const std::string& name = own->variables[index].program_name;
+            if (const std::optional<std::size_t> other =
+                    name.empty() || own->index_of(name) ? std::nullopt : source->index_of(name)) {
+                pairs.insert(own == &a ? std::pair(index, *other) : std::pair(*other, index));
+            }
+        }
+    }
+    return pairs;
+}
+
 bool are_other_layers(const Variable& a, const Variable& b, const std::vector<Rename>& rules) {
     return a.is_named_by_position && b.is_named_by_position && a.name == b.name &&
            without_layer_numbers(renamed(rules, a.friendly_name)) != without_layer_numbers(b.friendly_name);
@@ -62,7 +77,10 @@ std::vector<Pairing> pair_variables(const Checkpoint& a, const Checkpoint& b,
                                     const std::vector<Rename>& rules) {
     std::vector<Pairing> pairings;
     std::vector<bool> is_taken(b.variables.size());
-    const std::map<std::size_t, std::size_t> by_layer = pairs_by_layer_name(a, b, rules);
+    std::map<std::size_t, std::size_t> by_layer = pairs_by_layer_name(a, b, rules);
+    if (by_layer.empty() && a.format.framework != b.format.framework) {
+        by_layer = pairs_by_source_name(a, b);
+    }
     std::set<std::size_t> taken_by_layer;
     for (const auto& [in_a, in_b] : by_layer) {
         taken_by_layer.insert(in_b);
@@ -131,8 +149,8 @@ std::string what_else_changed(const Checkpoint& a, const Checkpoint& b, const Pa
             : before.name != after.name) {
         notes.push_back("was " + before.display_name());
     }
-    if (before.dtype != after.dtype) {
-        notes.push_back(fmt::format("{} → {}", name_of(before.dtype), name_of(after.dtype)));
+    if (before.stored_type() != after.stored_type()) {
+        notes.push_back(fmt::format("{} → {}", before.stored_type(), after.stored_type()));
     }
     if (!common_shape(before, after)) {
         notes.push_back(fmt::format("{} → {}", shape_text(before.shape), shape_text(after.shape)));

@@ -12,7 +12,8 @@ bool may_be_packed(const Variable& variable) {
     const bool is_narrow = kind == DTypeKind::Signed || kind == DTypeKind::Unsigned ||
                            kind == DTypeKind::Opaque ||
                            (kind == DTypeKind::Float && width_of(variable.dtype) == 1);
-    return variable.role == Role::Weight && is_narrow && variable.shape.size() > 1;
+    return variable.role == Role::Weight && (is_narrow || variable.encoding() != nullptr) &&
+           variable.shape.size() > 1;
 }
 
 /// Whether `name`, which lies in the weight's module, helps to decode the weight called `leaf` there.
@@ -27,13 +28,19 @@ bool decodes(std::string_view name, std::string_view leaf) {
            (name.starts_with(stem) && RE2::FullMatch(name.substr(stem.size()), after_the_name));
 }
 
+bool has_scales(const Checkpoint& checkpoint, std::size_t head) {
+    const auto group = std::ranges::lower_bound(checkpoint.groups, head, {}, &Group::head);
+    return group != checkpoint.groups.end() && group->head == head &&
+           std::ranges::count(group->members, Group::Kind::Scale, &Group::Member::kind) > 0;
+}
+
 }  // namespace
 
 void group_scales(Checkpoint& checkpoint) {
     std::vector<Variable>& variables = checkpoint.variables;
     std::ranges::sort(checkpoint.groups, {}, &Group::head);
     for (std::size_t head = 0; head < variables.size(); ++head) {
-        if (variables[head].is_packed || !may_be_packed(variables[head])) {
+        if (!may_be_packed(variables[head]) || has_scales(checkpoint, head)) {
             continue;
         }
         const std::string_view name = variables[head].name;
@@ -54,7 +61,7 @@ void group_scales(Checkpoint& checkpoint) {
             }
         }
         if (!scales.empty()) {
-            variables[head].is_packed = true;
+            variables[head].is_packed = variables[head].encoding() == nullptr;
             add_to_group(checkpoint, head, scales);
         }
     }

@@ -4,8 +4,8 @@
 
 namespace ckptscope {
 
-/// Finds the weights that are quantized with scales beside them, as FP8, GPTQ, AWQ, MXFP4 and bitsandbytes
-/// store theirs. It marks them as packed, and groups each with its scales and zero points.
+/// Groups each quantized weight with the scales and zero points beside it, and marks it as packed. A weight
+/// that has been decoded is not packed, and has only the scales of its activations left.
 void group_scales(Checkpoint& checkpoint);
 
 }  // namespace ckptscope

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "core/model/tensor/grid.h"
 
 namespace ckptscope {
 
@@ -17,7 +18,7 @@ std::vector<const Source*> Piece::copies() const {
 }
 
 std::uint64_t Variable::bytes() const {
-    if (is_numeric(dtype)) {
+    if (is_numeric(dtype) && encoding() == nullptr) {
         return count() * width_of(dtype);
     }
     std::uint64_t stored = 0;
@@ -27,6 +28,14 @@ std::uint64_t Variable::bytes() const {
         }
     }
     return stored;
+}
+
+std::string_view Variable::stored_type() const {
+    return encoding() != nullptr ? encoding()->name : name_of(dtype);
+}
+
+double Variable::bits_per_weight() const {
+    return 8 * static_cast<double>(bytes()) / static_cast<double>(std::max<std::uint64_t>(count(), 1));
 }
 
 std::size_t Variable::slice_count() const {
@@ -56,6 +65,40 @@ bool is_parameter(const Variable& variable) {
            variable.dtype != DType::Bool &&
            std::ranges::none_of(kBufferEndings,
                                 [name](std::string_view ending) { return name.ends_with(ending); });
+}
+
+const Shape* grid_cell_of(const Variable& variable) {
+    if (variable.pieces.size() < 2 || variable.pieces[0].box.count() == 0) {
+        return nullptr;
+    }
+    const Shape& cell = variable.pieces[0].box.shape;
+    return Grid(variable.shape, cell).size() == variable.pieces.size() ? &cell : nullptr;
+}
+
+std::vector<const Piece*> pieces_overlapping(const Variable& variable, const Box& box) {
+    std::vector<const Piece*> found;
+    if (const Shape* cell = grid_cell_of(variable)) {
+        const Grid grid(variable.shape, *cell);
+        std::uint64_t covered = 0;
+        for (const std::uint64_t number : grid.cells_overlapping(box)) {
+            const Piece& piece = variable.pieces[number];
+            if (const std::optional<Box> part = intersection(piece.box, box)) {
+                found.push_back(&piece);
+                covered += part->count();
+            }
+        }
+        // Pieces never overlap, so if these cover the box, no other piece touches it.
+        if (covered == box.count()) {
+            return found;
+        }
+        found.clear();
+    }
+    for (const Piece& piece : variable.pieces) {
+        if (piece.box.overlaps(box)) {
+            found.push_back(&piece);
+        }
+    }
+    return found;
 }
 
 Variable reshaped(const Variable& variable, const Shape& shape) {

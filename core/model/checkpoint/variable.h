@@ -46,8 +46,11 @@ struct Variable {
     Role role = Role::Weight;
     /// False for a weight that repeats or describes another: a moving average, a tied copy, a scale.
     bool counts_as_parameters = true;
-    /// Its stored values are quantized, and mean something only together with its scales.
+    /// It is quantized in a way that ckptscope cannot decode, so its values are the stored ones. They mean
+    /// something only together with its scales.
     bool is_packed = false;
+    /// The program that loads it takes no other dtype, so a cast leaves it alone.
+    bool has_fixed_dtype = false;
     /// A NumPy array that is pickled among a torch file's tensors.
     bool is_pickled_array = false;
     /// The float32 copy of a weight that the optimizer updates, and that the model's weight is rounded from.
@@ -67,7 +70,7 @@ struct Variable {
 
     const std::string& display_name() const { return friendly_name.empty() ? name : friendly_name; }
     std::uint64_t count() const { return element_count(shape); }
-    /// Elements times width; for strings and opaque values, the bytes stored.
+    /// Elements times width; for strings, quantized and opaque values, the bytes stored.
     std::uint64_t bytes() const;
     std::size_t slice_count() const;
     /// Whether each piece can be read from any position.
@@ -77,22 +80,54 @@ struct Variable {
     bool has_replicas() const {
         return std::ranges::any_of(pieces, [](const Piece& piece) { return !piece.replicas.empty(); });
     }
+    /// Null unless it is quantized. The encoding belongs to the source, so it is gone once the values change.
+    const StoredEncoding* encoding() const {
+        return pieces.size() == 1 ? pieces[0].source->encoding() : nullptr;
+    }
+    /// Its encoding if it has one, such as "Q4_K", and otherwise its dtype.
+    std::string_view stored_type() const;
+    /// The stored size of one element, with its share of the scales.
+    double bits_per_weight() const;
     /// See `Source::has_scale`.
     bool has_scale() const { return !pieces.empty() && pieces[0].source->has_scale(); }
+};
+
+/// How a quantized weight is stored.
+struct StoredEncoding {
+    /// Examples: "Q4_K", "GPTQ 4-bit"
+    std::string name;
+    /// What else a loader takes from the model's config, such as the group size.
+    std::string parameters;
+    /// The id of the only format that can hold the tensors. Empty if they are ordinary tensors.
+    std::string_view format;
+    /// The blocks, scales and zero points, under their stored names. The blocks come first.
+    std::vector<Variable> tensors;
+
+    /// Whether the tensors of one can take the place of the other's.
+    bool is_like(const StoredEncoding& other) const {
+        return name == other.name && parameters == other.parameters;
+    }
 };
 
 /// Whether it is trainable, judging by its role, dtype and name. Batch-norm statistics and masks are not.
 bool is_parameter(const Variable& variable);
 
-/// A parameter whose change can be measured: its values are floats, and not quantized.
+/// A parameter whose change can be measured: its values are floats, and not packed.
 inline bool is_float_parameter(const Variable& variable) {
     return is_parameter(variable) && kind_of(variable.dtype) == DTypeKind::Float && !variable.is_packed;
 }
 
 /// Whether it belongs to the model or optimizer but cannot be read as numbers, so a NaN would be missed.
 inline bool is_undecoded(const Variable& variable) {
-    return variable.dtype == DType::Opaque && variable.role != Role::Bookkeeping && variable.bytes() > 0;
+    return (variable.dtype == DType::Opaque || variable.is_packed) && variable.role != Role::Bookkeeping &&
+           variable.bytes() > 0;
 }
+
+/// The shape of the first piece, if the pieces may be the cells of a regular grid of that shape, as zarr's
+/// are.
+const Shape* grid_cell_of(const Variable& variable);
+/// The pieces that share an element with `box`. For a grid, the time does not depend on the other pieces.
+std::vector<const Piece*> pieces_overlapping(const Variable& variable, const Box& box);
 
 /// The same elements under another shape, for viewing. Throws unless the counts agree and the variable is
 /// stored in one piece.

@@ -22,7 +22,7 @@ std::vector<std::size_t> variables_to_cast(const OpenDraft& draft) {
         const bool is_written = !draft.dropped.contains(variable.name) &&
                                 (!draft.selected || draft.selected->contains(variable.name));
         if ((variable.role == Role::Weight || is_cast_state) && is_written && !variable.table &&
-            !variable.is_packed && !left_alone.contains(index)) {
+            !variable.is_packed && !variable.has_fixed_dtype && !left_alone.contains(index)) {
             variables.push_back(index);
         }
     }

@@ -42,6 +42,8 @@ struct ResolvedEdit {
     bool strips_optimizer = false;
     /// A cast or a mean brings NaN or infinities.
     bool gains_non_finite = false;
+    /// The dtype of a cast that has dequantized the weights, so that the model's config is out of date.
+    std::optional<DType> dequantized_to;
     /// The number in the new save's name, if the base's plain counter is to match it.
     std::optional<std::uint64_t> step;
     /// It is written outside the run (`--out`), so only the files that belong to a model are copied.

@@ -10,6 +10,8 @@
 
 namespace ckptscope {
 
+struct StoredEncoding;
+
 /// Reads the elements of one piece, numbered in the piece's own row-major order.
 class ElementReader {
 public:
@@ -49,6 +51,8 @@ public:
     virtual bool is_verbatim() const { return false; }
     /// Throws on damage that only decoding reveals, such as a bad index or a checksum over decoded data.
     virtual void check_encoding(ReadContext& /*context*/) const {}
+    /// Not null if the elements are the real values of a quantized weight.
+    virtual const StoredEncoding* encoding() const { return nullptr; }
     /// Whether the elements are quantized integers, which are meaningless without their stored scale.
     virtual bool has_scale() const { return false; }
     /// That scale and its zero point, serialized for comparison.

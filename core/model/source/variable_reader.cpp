@@ -15,6 +15,8 @@ constexpr std::uint64_t kAlwaysCheckedBytes = 16 * limits::kMiB;
 /// Ranges at most this many elements apart are fetched with one read: reading the gap is cheaper than a call.
 constexpr std::uint64_t kMostGap = 1024;
 constexpr std::uint64_t kMostGathered = std::uint64_t{64} * 1024;
+/// Up to this many pieces, trying each one is as quick as finding the right ones in a grid.
+constexpr std::size_t kFewPieces = 16;
 
 std::uint64_t bytes_to_check(const Source& source) {
     std::uint64_t bytes = 0;
@@ -45,7 +47,11 @@ void fill_with_zeros(const Box& part, const Box& box, Values& out) {
 }  // namespace
 
 VariableReader::VariableReader(const Variable& variable, Box scope, ReadContext& context)
-    : variable_(&variable), scope_(std::move(scope)), context_(&context), scratch_(variable.dtype) {
+    : variable_(&variable),
+      scope_(std::move(scope)),
+      context_(&context),
+      is_a_grid_(variable.pieces.size() > kFewPieces && grid_cell_of(variable) != nullptr),
+      scratch_(variable.dtype) {
     if (variable.dtype == DType::Opaque) {
         throw Error(Error::Kind::Unsupported,
                     {.variable = variable.name,
@@ -56,10 +62,8 @@ VariableReader::VariableReader(const Variable& variable, Box scope, ReadContext&
             fmt::format("{} lies outside its shape, {}", scope_.text(), shape_text(variable.shape)))
             .in_variable(variable.name);
     }
-    for (const Piece& piece : variable.pieces) {
-        if (piece.box.overlaps(scope_)) {
-            pieces_in_scope_.push_back(&piece);
-        }
+    if (!is_a_grid_) {
+        pieces_in_scope_ = pieces_overlapping(variable, scope_);
     }
 }
 
@@ -73,6 +77,9 @@ void VariableReader::read(const Box& box, Values& out) {
 
 void VariableReader::read_pieces(const Box& box, Values& out) {
     out.resize(box.count());
+    if (is_a_grid_) {
+        pieces_in_scope_ = pieces_overlapping(*variable_, box);
+    }
     std::uint64_t covered = 0;
     for (const Piece* piece : pieces_in_scope_) {
         if (const std::optional<Box> part = intersection(piece->box, box)) {

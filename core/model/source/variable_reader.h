@@ -44,6 +44,8 @@ private:
     const Variable* variable_;
     Box scope_;
     ReadContext* context_;
+    bool is_a_grid_;
+    /// For a grid, only those of the box that is being read.
     std::vector<const Piece*> pieces_in_scope_;
     std::map<const Piece*, Cursor> cursors_;
     Values scratch_;

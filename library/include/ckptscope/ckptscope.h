@@ -123,6 +123,8 @@ public:
     const std::string& name() const;
     /// Such as "float32", "bfloat16", "int64", "string", or "opaque" for what only the framework can decode.
     std::string_view dtype() const;
+    /// How a quantized weight is stored, such as "Q4_K". It reads as float32. Empty for any other variable.
+    std::string_view encoding() const;
     const Shape& shape() const;
     /// The box of all elements.
     Box whole() const;
@@ -156,6 +158,8 @@ public:
     /// that training would resume from. The path may be inside a .ckptz archive, or under s3://.
     static Checkpoint open(const std::string& path);
     static Checkpoint open(const std::string& path, const Cancellation& cancellation);
+    /// The same save, with the blocks and the scales of its quantized weights as the variables.
+    Checkpoint stored_tensors() const;
 
     /// The path of the save that was opened.
     const std::string& path() const;
