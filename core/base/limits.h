@@ -89,5 +89,7 @@ inline constexpr std::uint64_t kGgufEntries = 1'000'000;
 inline constexpr std::size_t kTreeNodes = 2'000'000;
 /// The chunks of all arrays in one item of an Orbax save, and the keys of its database.
 inline constexpr std::uint64_t kZarrChunks = 4'000'000;
+/// The keys and the small values of that database, which are kept in memory.
+inline constexpr std::uint64_t kDatabaseBytes = 1024 * kMiB;
 
 }  // namespace ckptscope::limits

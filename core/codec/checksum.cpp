@@ -48,9 +48,11 @@ Error Checksum::mismatch() const {
     return {Error::Kind::Damaged,
             {.file = extent.file->path(),
              .offset = extent.offset,
-             .cause = fmt::format("the {} of the {} at offset {} does not match",
-                                  kind == Crc::Zlib ? "CRC-32" : "checksum", count_of(extent.length, "byte"),
-                                  grouped(extent.offset))}};
+             .cause = fmt::format("the {} of {} does not match", kind == Crc::Zlib ? "CRC-32" : "checksum",
+                                  label.empty()
+                                      ? fmt::format("the {} at offset {}", count_of(extent.length, "byte"),
+                                                    grouped(extent.offset))
+                                      : std::string(label))}};
 }
 
 std::uint32_t ExtentSummer::sum(const Extent& extent, OpenFiles& files, const JobContext& job,

@@ -22,6 +22,8 @@ struct Checksum {
     Crc kind = Crc::Castagnoli;
     /// Not null where many variables may lie under one checksum, so that it is not summed again for each.
     std::shared_ptr<std::atomic<bool>> verdict;
+    /// What the bytes are, for a message: a zip's member. It is a constant, or empty.
+    std::string_view label;
 
     bool has_passed() const { return verdict && *verdict; }
     void note_pass() const {

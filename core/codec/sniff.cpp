@@ -48,8 +48,8 @@ constexpr std::array<Signature, 10> kSignatures = {{
     {0, "\x1F\x8B", "a gzip archive of something other than Paddle's parameters", kUnpack},
     {0, "\x28\xB5\x2F\xFD", "a zstd archive", kUnpack},
     {257, "ustar", "a tar archive of something other than Paddle's parameters", kUnpack},
-    {0, "\x89HDF", "an HDF5 file (as Keras writes)", ""},
-    {0, "GGUF", "a GGUF model", ""},
+    {0, "\x89HDF", "an HDF5 file without the weights of a Keras model", ""},
+
     {4, "TFL3", "a TensorFlow Lite model", ""},
     {0, "\x89PNG", "a PNG image", ""},
     {0, "%PDF", "a PDF document", ""},
@@ -67,18 +67,14 @@ std::optional<Problem> placeholder_from(const File& file, std::string_view head)
     return std::nullopt;
 }
 
-/// Recognises Keras 3 models, old TorchScript and zipped checkpoints by the file names in the zip.
+/// Recognises old TorchScript and zipped checkpoints by the file names in the zip.
 std::optional<Problem> describe_zip(const FilePtr& file) {
     std::vector<std::string> inner;
     bool is_old_script = false;
     try {
         for (const ZipMember& member : list_zip(Extent::whole(file), JobContext())) {
-            static const RE2 checkpoint(R"(.*\.(?:pth?|ckpt|safetensors|pdparams|index))", RE2::Latin1);
-            if (member.name == "model.weights.h5") {
-                return Problem{
-                    .file = file->path(),
-                    .cause = "this is a Keras 3 model, whose HDF5 weights ckptscope does not read"};
-            }
+            static const RE2 checkpoint(R"(.*\.(?:pth?|ckpt|safetensors|pdparams|index|keras|h5|gguf))",
+                                        RE2::Latin1);
             is_old_script = is_old_script || member.name.ends_with("/model.json");
             if (RE2::FullMatch(member.name, checkpoint)) {
                 inner.push_back(member.name);

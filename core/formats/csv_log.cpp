@@ -30,9 +30,9 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
     return cells;
 }
 
-/// A script may log text too. `nan` and `inf` count as numbers.
+/// A script may log text or lists too. `nan` and `inf` count as numbers.
 bool is_text(const std::string& cell) {
-    return cell.empty() ||
+    return cell.empty() || cell.starts_with('[') || cell.starts_with("\"[") ||
            (std::isalpha(static_cast<unsigned char>(cell[0])) != 0 && !parse_number<double>(cell));
 }
 
@@ -45,7 +45,7 @@ std::optional<std::uint64_t> step_in(const std::string& cell) {
 
 class CsvLogReader {
 public:
-    explicit CsvLogReader(std::string path) : path_(std::move(path)) {}
+    CsvLogReader(std::string path, LogAxis axis) : path_(std::move(path)), axis_(axis) {}
 
     void add(std::string_view line) {
         ++line_number_;
@@ -67,18 +67,18 @@ public:
     }
 
 private:
-    /// Spreadsheets save with any of these separators, and libcsv has to be told which.
+    /// Scripts and spreadsheets save with any of these separators, and libcsv has to be told which.
     void read_header(std::string_view line) {
-        for (const char separator : {',', ';', '\t'}) {
+        for (const char separator : {',', ';', '\t', '|', ' '}) {
             std::vector<std::string> names = cells_of(line, separator);
-            if (const auto step = std::ranges::find(names, "step", lower_case); step != names.end()) {
+            if (const auto step = std::ranges::find(names, axis_.column, lower_case); step != names.end()) {
                 step_column_ = static_cast<std::size_t>(step - names.begin());
                 separator_ = separator;
                 names_ = std::move(names);
                 return;
             }
         }
-        throw damaged(path_, "its first line has no column named `step`");
+        throw damaged(path_, fmt::format("its first line has no column named `{}`", axis_.column));
     }
 
     void read_row(std::vector<std::string> cells) {
@@ -88,14 +88,16 @@ private:
         }
         const std::optional<std::uint64_t> step = step_in(cells[step_column_]);
         if (!step || cells.size() > names_.size()) {
-            throw damaged(path_, fmt::format("line {} has {}", line_number_,
-                                             step ? "more cells than the first"
-                                                  : "a step that is not a plain whole number"));
+            throw damaged(
+                path_, fmt::format("line {} has {}", line_number_,
+                                   step ? "more cells than the first"
+                                        : fmt::format("{} {} that is not a plain whole number",
+                                                      axis_.column == "epoch" ? "an" : "a", axis_.column)));
         }
         for (std::size_t column = 0; column < cells.size(); ++column) {
             if (column != step_column_ && !names_[column].empty() && lower_case(names_[column]) != "epoch" &&
                 !is_text(cells[column])) {
-                columns_[names_[column]][*step] = value_in(cells[column]);
+                columns_[names_[column]][*step + axis_.offset] = value_in(cells[column]);
             }
         }
     }
@@ -113,6 +115,7 @@ private:
     }
 
     std::string path_;
+    LogAxis axis_;
     std::size_t line_number_ = 0;
     char separator_ = ',';
     std::vector<std::string> names_;
@@ -123,10 +126,11 @@ private:
 
 }  // namespace
 
-std::vector<ScalarSeries> read_csv_log(const FilePtr& file, Findings& findings, JobContext& job) {
+std::vector<ScalarSeries> read_csv_log(const FilePtr& file, Findings& findings, JobContext& job,
+                                       LogAxis axis) {
     try {
         require_present(Extent::whole(file));
-        CsvLogReader reader(file->path());
+        CsvLogReader reader(file->path(), axis);
         for_each_line(file, job, std::bind_front(&CsvLogReader::add, &reader));
         return std::move(reader).finish();
     } catch (const Error& error) {

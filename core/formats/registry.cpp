@@ -4,8 +4,10 @@
 #include "core/formats/deeprec/increment_layout.h"
 #include "core/formats/gguf/gguf_format.h"
 #include "core/formats/graphengine/model_format.h"
+#include "core/formats/keras/keras_format.h"
 #include "core/formats/mindspore/ckpt_format.h"
 #include "core/formats/numpy/npz_format.h"
+#include "core/formats/orbax/formats.h"
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/layouts.h"
 #include "core/formats/pytorch/dcp_format.h"
@@ -32,16 +34,21 @@ Registry Registry::built_in() {
                     std::make_shared<pytorch::WeightsFormat>(pytorch::Encoding::Torch),
                     std::make_shared<numpy::NpzFormat>(), std::make_shared<mindspore::CkptFormat>(),
                     std::make_shared<paddle::FluidFormat>(), std::make_shared<paddle::PickleFormat>(),
-                    std::make_shared<gguf::GgufFormat>(), std::make_shared<paddle::PassFormat>()},
+                    std::make_shared<gguf::GgufFormat>(), std::make_shared<keras::KerasFormat>(),
+                    std::make_shared<orbax::OrbaxFormat>(), std::make_shared<orbax::MsgpackFormat>(),
+                    std::make_shared<paddle::PassFormat>()},
         .layouts = {tensorflow::saved_model_layout(), std::make_shared<deeprec::IncrementLayout>(),
                     paddle::pass_layout(), mindspore::folder_layout(), pytorch::trainer_layout(),
                     pytorch::lightning_layout(), pytorch::deepspeed_layout(), pytorch::megatron_layout(),
-                    pytorch::verl_layout(), pytorch::dcp_layout()},
+                    pytorch::verl_layout(), pytorch::dcp_layout(), keras::backup_layout(),
+                    orbax::manager_layout(), orbax::flax_layout()},
         // GraphEngine graphs are recognised by their contents, TensorFlow graphs by their names.
         .graphs = {std::make_shared<graphengine::ModelFormat>(), std::make_shared<tensorflow::GraphFiles>()},
     };
     // For these layouts a single file is enough to make a run, so they come last.
-    for (const std::vector<ScriptRules>& rules : {paddle::script_rules(), pytorch::script_rules()}) {
+    for (const std::vector<ScriptRules>& rules : {paddle::script_rules(),
+                                                  pytorch::script_rules(),
+                                                  {orbax::msgpack_rules(), keras::checkpoint_rules()}}) {
         std::ranges::copy(script_layouts(rules), std::back_inserter(registry.layouts));
     }
     return registry;

@@ -1,6 +1,7 @@
 #include "core/formats/script_layout.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
@@ -85,6 +86,16 @@ public:
         return rules_->is_own_file && rules_->is_own_file(name);
     }
 
+    bool is_run_file(std::string_view name) const override {
+        return rules_->is_log ? rules_->is_log(name) : NumberedLayout::is_run_file(name);
+    }
+
+    std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                           JobContext& job) const override {
+        return rules_->read_log ? rules_->read_log(storage, run, findings, job)
+                                : NumberedLayout::read_scalars(storage, run, findings, job);
+    }
+
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& options) const override {
         const bool is_a_folder = accepts(base.format) && base.shards.front()->path() != base.path;
@@ -163,6 +174,12 @@ protected:
     /// A number without a label may identify a model rather than a training step.
     void number_saves(Run& run) const override {
         read_names(run);
+        static const RE2 names_steps(R"((?i)step|iter|batch|update)", RE2::Latin1);
+        if (rules_->counts_epochs && std::ranges::none_of(run.saves, [](const Save& save) {
+                return save.step && RE2::PartialMatch(save.name, names_steps);
+            })) {
+            run.unit = "epoch";
+        }
         std::map<std::string, std::vector<Save*>> by_pattern;
         for (Save& save : run.saves) {
             if (!save.pattern.empty()) {

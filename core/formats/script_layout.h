@@ -29,6 +29,11 @@ struct ScriptRules {
         flaw_in_folder;
     /// Reads the stored epoch and step of a single-file save.
     std::function<void(const FilePtr&, Save&, JobContext&)> read_counters;
+    /// A number without a label counts epochs, and not steps.
+    bool counts_epochs = false;
+    /// For a framework that logs in its own way: see `RunLayout::is_run_file` and `RunLayout::read_scalars`.
+    std::function<bool(std::string_view name)> is_log;
+    std::function<std::vector<ScalarSeries>(const Storage&, const Run&, Findings&, JobContext&)> read_log;
     /// See `RunPolicy::is_own_file`.
     std::function<bool(std::string_view name)> is_own_file;
 };

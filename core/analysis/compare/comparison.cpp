@@ -42,16 +42,14 @@ void settle(ComparisonRow& row, const Difference& difference, std::optional<Prob
     }
 }
 
-/// The length and the CRC of the stored bytes, after checking them.
-std::pair<std::uint64_t, std::uint32_t> stored_sum(const Variable& variable, ReadContext& context) {
+/// The CRC of the stored values, after checking them.
+std::uint32_t stored_sum(const Variable& variable, ReadContext& context) {
     std::uint32_t crc = 0;
     for (const Piece& piece : variable.pieces) {
         piece.source->check(context);
-        for (const Extent& extent : piece.source->extents()) {
-            crc = context.sum(extent, crc);
-        }
+        crc = piece.source->sum_of_contents(context, crc);
     }
-    return {variable.bytes(), crc};
+    return crc;
 }
 
 void compare_opaque(ComparisonRow& row, const Variable& a, const Variable& b, JobContext& job) {

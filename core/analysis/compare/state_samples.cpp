@@ -10,10 +10,12 @@
 namespace ckptscope {
 namespace {
 
-constexpr auto kFirstMoments =
-    std::to_array<std::string_view>({"exp_avg", "momentum_buffer", "moment1", "velocity"});
+constexpr auto kFirstMoments = std::to_array<std::string_view>(
+    {"exp_avg", "momentum_buffer", "moment1", "velocity", "momentum", "m", "mu", "trace"});
 constexpr auto kSecondMoments =
     std::to_array<std::string_view>({"exp_avg_sq", "moment2", "sum", "square_avg", "moment"});
+/// These are second moments only beside a first one. Alone, Paddle's `velocity` is a first moment.
+constexpr auto kSecondOfTwo = std::to_array<std::string_view>({"velocity", "v", "nu"});
 /// Adafactor keeps one second moment for each row.
 constexpr auto kRowMoments = std::to_array<std::string_view>({"row_var", "exp_avg_sq_row"});
 
@@ -96,7 +98,11 @@ public:
         for (std::size_t side = 0; side < saves.size(); ++side) {
             std::vector<double> direction = moments.at(side) =
                 read_slot(*saves.at(side), state, kFirstMoments);
-            if (const std::vector<double> squares = read_slot(*saves.at(side), state, kSecondMoments);
+            const bool has_two =
+                state.slots.size() > 1 && std::ranges::count(kSecondOfTwo, state.slots[1].label) > 0;
+            if (const std::vector<double> squares = has_two
+                                                        ? read(*saves.at(side), state.slots[1].variable)
+                                                        : read_slot(*saves.at(side), state, kSecondMoments);
                 squares.size() == direction.size()) {
                 std::ranges::transform(
                     direction, squares, direction.begin(),

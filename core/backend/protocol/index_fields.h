@@ -40,7 +40,7 @@ void fields(auto& f, Is<Extent> auto& v) {
     f(v, v.file, v.offset, v.length);
 }
 void fields(auto& f, Is<Checksum> auto& v) {
-    f(v, v.extent, v.expected, v.kind, Unsent());
+    f(v, v.extent, v.expected, v.kind, Unsent(), Unsent());
 }
 void fields(auto& f, Is<Piece> auto& v) {
     f(v, v.box, v.source, v.replicas, v.is_padding);

@@ -190,7 +190,7 @@ NumberedName::Kind NumberedName::kind_of_integer(const Number& number) const {
     }};
     static const Words steps_follow(R"(_?(?:steps|iters|updates)(?:[-_.].*)?)");
     static const Words epochs_follow(R"((?:_?epochs|epoch|ep)(?:[-_.].*)?)");
-    static const Words last_batch(R"(.*batch[-_=]?\d+(?:\D|\d+\.\d+)*)");
+    static const Words last_batch(R"(.*batch[-_=]?\d+(?:\D|\d+\.\d+)*(?:[hf]5)?)");
     static const Words shard_follows(R"(-of-\d.*)");
     const std::string_view before = std::string_view(text_).substr(0, number.start);
     const std::string_view after = std::string_view(text_).substr(number.start + number.length);
@@ -216,7 +216,8 @@ NumberedName::Kind NumberedName::kind_of_integer(const Number& number) const {
         return Kind::Unlabelled;
     }
     // Each of `best_model_0` to `best_model_4` is the result of a separate training.
-    static const Words outcome(R"((?:.*[^a-z])?(?:final(?:[^a-z].*)?|best(?:[^a-z0-9]\D*)?\d\d?(?:\.\D+)?))");
+    static const Words outcome(
+        R"((?:.*[^a-z])?(?:final(?:[^a-z].*)?|best(?:[^a-z0-9]\D*)?\d\d?(?:\.\D+5?)?))");
     if (RE2::FullMatch(text_, outcome)) {
         return Kind::Tag;
     }
@@ -338,7 +339,8 @@ std::string NumberedName::padded() const {
 }
 
 std::string training_named_by(std::string pattern) {
-    static const Words varying(R"(\w+=/m|/[nm]|/v\d+|-v\d+(?:\.|$))");
+    static const Words varying(
+        R"(\w+=/m|/[nm]|/v\d+|-v\d+(?:\.|$)|\.(?:h5|hdf5|keras|json|msgpack)(?:\.bkp)?$)");
     static const Words token(R"(([a-z\x80-\xff]+|\d+))");
     static const Words of_any_save(
         R"(epochs?|ep|e|s|steps?|iters?|iterations?|it|updates?|batch|ba|pass|round|global|ckpt|checkpoint|snapshot|)"

@@ -51,6 +51,13 @@ public:
     virtual bool is_verbatim() const { return false; }
     /// Throws on damage that only decoding reveals, such as a bad index or a checksum over decoded data.
     virtual void check_encoding(ReadContext& /*context*/) const {}
+    /// A CRC of what it holds, continued from `so_far`, by which opaque values are compared.
+    virtual std::uint32_t sum_of_contents(ReadContext& context, std::uint32_t so_far) const {
+        for (const Extent& extent : extents()) {
+            so_far = context.sum(extent, so_far);
+        }
+        return so_far;
+    }
     /// Not null if the elements are the real values of a quantized weight.
     virtual const StoredEncoding* encoding() const { return nullptr; }
     /// Whether the elements are quantized integers, which are meaningless without their stored scale.

@@ -1,0 +1,291 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "core/base/path.h"
+#include "core/codec/json_text.h"
+#include "core/formats/keras/roles.h"
+#include "core/model/checkpoint/grouping.h"
+
+namespace ckptscope::keras {
+namespace {
+
+using Labels = std::vector<std::string_view>;
+
+/// An optimizer stores blocks with one slot for each weight, then `interleaved` slots weight by weight, and
+/// then further blocks.
+struct SlotOrder {
+    Labels before;
+    Labels interleaved;
+    Labels after;
+
+    std::size_t size() const { return before.size() + interleaved.size() + after.size(); }
+};
+
+/// The orders that this optimizer may have, the one with the fewest slots first.
+std::vector<SlotOrder> orders_of(const OptimizerVariables& optimizer) {
+    static const std::map<std::string_view, std::vector<SlotOrder>> known = {
+        {"adam", {{{}, {"momentum", "velocity"}, {}}, {{}, {"momentum", "velocity"}, {"velocity_hat"}}}},
+        {"adamax", {{{}, {"momentum", "norm"}, {}}}},
+        {"adadelta", {{{}, {"accumulated_grad", "accumulated_delta_var"}, {}}}},
+        {"ftrl", {{{}, {"accumulator", "linear"}, {}}}},
+        {"adagrad", {{{}, {"accumulator"}, {}}}},
+        {"sgd", {{{}, {"momentum"}, {}}}},
+        {"rmsprop",
+         {{{}, {"velocity"}, {}},
+          {{}, {"velocity"}, {"momentum"}},
+          {{}, {"velocity"}, {"momentum", "average_gradient"}}}},
+        };
+    const std::string& kind = optimizer.kind;
+    const nlohmann::json& config = *optimizer.config;
+static const std::map<std::string_view, std::string_view> relatives = {
+        {"adamw", "adam"}, {"nadam", "adam"}, {"lamb", "adam"}, {"lion", "sgd"}};
+    const std::string_view family = relatives.contains(kind) ? relatives.at(kind) : kind;
+    if (!known.contains(family)) {
+return {{{}, {"slot_1"}, {}}, {{}, {"slot_1", "slot_2"}, {}}, {{}, {"slot_1"}, {"slot_2"}}, {{}, {"slot_1", "slot_2"}, {"slot_3"}}};
+}
+std::vector<SlotOrder> own = known.at(family);
+    if (member_of(config, "momentum") == 0 && (family == "sgd" || family == "rmsprop")) {
+        own = family == "sgd"
+                  ? std::vector<SlotOrder>{{}, own[0]}
+                  : std::vector<SlotOrder>{own[0], {{}, own[0].interleaved, {"average_gradient"}}};
+    }
+    std::vector<Labels> prefixes = {{}, {"average"}, {"average", "gradient_accumulator"}};
+    if (config.contains("use_ema")) {
+        prefixes = {member_of(config, "use_ema") == true ? Labels{"average"} : Labels()};
+        if (member_of(config, "gradient_accumulation_steps").is_number()) {
+            prefixes[0].emplace_back("gradient_accumulator");
+        }
+    }
+    std::vector<SlotOrder> orders;
+    for (const Labels& prefix : prefixes) {
+        for (SlotOrder order : own) {
+            order.before = prefix;
+            orders.push_back(std::move(order));
+        }
+    }
+    std::ranges::stable_sort(orders, {}, &SlotOrder::size);
+    return orders;
+}
+
+class SlotGrouper {
+public:
+    SlotGrouper(Checkpoint& checkpoint, std::vector<LayerSequence> sequences)
+        : checkpoint_(&checkpoint), sequences_(std::move(sequences)) {
+        for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
+            if (const Variable& variable = checkpoint.variables[index]; is_float_parameter(variable)) {
+                (variable.shape.empty() ? scalars_ : unplaced_).weights.push_back(index);
+                ++shapes_[variable.shape];
+            }
+        }
+        weights_ = unplaced_.weights;
+        }
+
+void add(const OptimizerVariables& optimizer) {
+        std::vector<std::size_t> slots;
+        // After the iteration and the learning rate, a scalar may be the slot of a scalar weight.
+for (std::size_t number = 0; const std::size_t index : optimizer.variables) { if (!shape_of(index).empty()) {
+                slots.push_back(index);
+            } else if (++number > 1 && (number > 2 || !slots.empty())) {
+                scalars_.states.push_back(state_of({{.variable = index, .label = "slot"}}));
+            }
+        }
+        std::vector<UnnamedState> states;
+        for (const SlotOrder& order : orders_of(optimizer)) {
+            states = states.empty() ? states_in(slots, order) : std::move(states);
+        }
+        for (const std::size_t slot : states.empty() ? slots : std::vector<std::size_t>()) {
+            unplaced_.states.push_back(state_of({{.variable = slot, .label = "slot"}}));
+        }
+        if (!optimizer.path.ends_with("/inner_optimizer") ||
+            !std::ranges::equal(states, states_, {}, &UnnamedState::shape, &UnnamedState::shape)) {
+            std::ranges::move(states, std::back_inserter(states_));
+            return;
+        }
+        for (std::size_t number = 0; number < states.size(); ++number) {
+            for (Group::Member& slot : states[number].state.slots) {
+                slot.label.insert(0, "inner_optimizer/");
+                states_[number].state.slots.push_back(std::move(slot));
+            }
+        }
+    }
+
+    void finish(bool is_one_optimizer) && {
+        const std::set<Shape> doubtful = is_one_optimizer ? follow_order() : every_shape();
+        std::vector<UnnamedState> open;
+        for (UnnamedState& each : states_) {
+            if (each.state.likely && !doubtful.contains(each.shape.value())) {
+                add_to_group(*checkpoint_, *each.state.likely, each.state.slots);
+            } else {
+                open.push_back(std::move(each));
+            }
+        }
+        std::erase_if(weights_, [&](std::size_t weight) { return !doubtful.contains(shape_of(weight)); });
+        group_by_shape(*checkpoint_, std::move(open), weights_);
+        for (StatePool* pool : {&scalars_, &unplaced_}) {
+            if (!pool->states.empty() && !pool->weights.empty()) {
+                checkpoint_->pools.push_back(std::move(*pool));
+            }
+        }
+    }
+
+private:
+    const Shape& shape_of(std::size_t variable) const { return checkpoint_->variables[variable].shape; }
+    std::set<Shape> every_shape() const {
+        const auto shapes = shapes_ | std::views::keys;
+        return {shapes.begin(), shapes.end()};
+    }
+
+    StatePool::State state_of(std::vector<Group::Member> slots) const {
+        return {.key = std::string(base_name(checkpoint_->variables[slots[0].variable].name)),
+                .slots = std::move(slots)};
+    }
+
+    /// One state for each trained weight. Empty unless the slots' shapes fit this order and the model's
+    /// weights.
+    std::vector<UnnamedState> states_in(const std::vector<std::size_t>& slots, const SlotOrder& order) const {
+        if (order.size() == 0 || slots.size() % order.size() != 0) {
+            return {};
+        }
+        const std::size_t count = slots.size() / order.size();
+        const std::size_t run = order.interleaved.size();
+        std::map<Shape, std::size_t> used;
+        std::vector<UnnamedState> states;
+        for (std::size_t weight = 0; weight < count; ++weight) {
+            std::vector<Group::Member> own;
+            const auto take = [&](const Labels& labels, std::size_t first, std::size_t step) {
+                for (std::size_t number = 0; const std::string_view label : labels) {
+                    own.push_back(
+                        {.variable = slots[first + (step * number++)],
+                         .label = std::string(label),
+                         .kind = label == "average" ? Group::Kind::Average : Group::Kind::OptimizerState});
+                }
+            };
+            take(order.interleaved, (order.before.size() * count) + (weight * run), 1);
+            take(order.before, weight, count);
+            take(order.after, ((order.before.size() + run) * count) + weight, count);
+            const Shape& shape = shape_of(own[0].variable);
+            const auto has_it = [&](const Group::Member& slot) { return shape_of(slot.variable) == shape; };
+            if (!std::ranges::all_of(own, has_it) || !shapes_.contains(shape) ||
+                ++used[shape] > shapes_.at(shape)) {
+                return {};
+            }
+            states.push_back({.state = state_of(std::move(own)), .shape = shape});
+        }
+        return states;
+    }
+
+    /// Takes the shapes out of the sequences for which there is not one state for each weight, as when a layer is
+/// frozen and no config says so. Returns those shapes.
+std::set<Shape> remove_uneven_shapes() {
+    std::map<Shape, std::int64_t> balance;
+    for (const UnnamedState& each : states_) {
+        ++balance[each.shape.value()];
+    }
+    for (const std::size_t weight : sequences_ | std::views::join | std::views::join) {
+        --balance[shape_of(weight)];
+    }
+    std::erase_if(balance, [](const auto& shape) { return shape.second == 0; });
+    for (LayerSequence& sequence : sequences_) {
+        for (LayerWeights& layer : sequence) {
+            std::erase_if(layer, [&](std::size_t weight) { return balance.contains(shape_of(weight)); });
+        }
+        std::erase(sequence, LayerWeights());
+    }
+    const auto shapes = balance | std::views::keys;
+    return {shapes.begin(), shapes.end()};
+}
+
+/// Sets the states' likely weights by merging the sequences, and returns the shapes for which another merge
+/// would fit too.
+std::set<Shape> follow_order() {
+    std::set<Shape> doubtful = remove_uneven_shapes();
+    std::vector<UnnamedState*> states;
+    for (UnnamedState& each : states_) {
+        if (!doubtful.contains(each.shape.value())) {
+            states.push_back(&each);
+        }
+    }
+    std::vector<std::size_t> order;
+    std::vector<std::span<const LayerWeights>> left(sequences_.begin(), sequences_.end());
+    const auto comes_next = [&](std::span<const LayerWeights> rest) {
+        const auto fits = [this](std::size_t weight, const UnnamedState* state) { return shape_of(weight) == state->shape; };
+        return !rest.empty() && std::ranges::equal(rest[0], std::span(states).subspan(order.size(), rest[0].size()), fits);
+    };
+    std::set<const void*> in_doubt;
+    for (auto next = std::ranges::find_if(left, comes_next); next != left.end(); next = std::ranges::find_if(left, comes_next)) {
+        const bool is_ambiguous = std::any_of(next + 1, left.end(), comes_next);
+        for (auto rival = next; is_ambiguous && rival != left.end(); ++rival) {
+            if (comes_next(*rival) && in_doubt.insert(&*rival).second) {
+                std::ranges::for_each(*rival | std::views::join, [&](std::size_t weight) { doubtful.insert(shape_of(weight)); });
+            }
+        }
+        std::ranges::copy(next->front(), std::back_inserter(order));
+        *next = next->subspan(1);
+    }
+    if (order.size() != states.size()) {
+        return every_shape();
+    }
+    for (std::size_t number = 0; number < order.size(); ++number) {
+        states[number]->state.likely = order[number];
+    }
+    return doubtful;
+}
+
+Checkpoint* checkpoint_;
+    std::vector<LayerSequence> sequences_;
+    /// Of all weights, the frozen ones too.
+    std::map<Shape, std::size_t> shapes_;
+    std::vector<std::size_t> weights_;
+    std::vector<UnnamedState> states_;
+    StatePool scalars_;
+    /// The slots of an optimizer whose order is unknown, which may belong to any weight.
+    StatePool unplaced_;
+};
+
+void name_counters(Checkpoint& checkpoint, const OptimizerVariables& optimizer) {
+    const auto scalars =
+        std::ranges::find_if(optimizer.variables,
+                             [&](std::size_t index) { return !checkpoint.variables[index].shape.empty(); }) -
+        optimizer.variables.begin();
+    for (std::ptrdiff_t number = 0; const std::size_t index : optimizer.variables) {
+        Variable& variable = checkpoint.variables[index];
+        variable.role = Role::OptimizerState;
+        const bool is_float = kind_of(variable.dtype) == DTypeKind::Float;
+        if (number == 0 && scalars > 0 && !is_float && is_numeric(variable.dtype)) {
+            variable.friendly_name = join_path(optimizer.path, "iteration");
+            checkpoint.step_counter = index;
+        } else if (number == 1 && scalars == 2 && is_float) {
+            variable.friendly_name = join_path(optimizer.path, "learning_rate");
+        }
+        ++number;
+    }
+}
+
+}  // namespace
+
+void group_slots(Checkpoint& checkpoint, const std::vector<OptimizerVariables>& optimizers,
+                 const std::vector<LayerSequence>& sequences) {
+    std::ranges::for_each(optimizers, std::bind_front(name_counters, std::ref(checkpoint)));
+    SlotGrouper grouper(checkpoint, sequences);
+    std::ranges::for_each(optimizers, std::bind_front(&SlotGrouper::add, &grouper));
+    const auto is_outermost = [](const OptimizerVariables& optimizer) {
+        return !optimizer.path.ends_with("/inner_optimizer");
+    };
+    std::move(grouper).finish(std::ranges::count_if(optimizers, is_outermost) == 1);
+
+    const std::set<std::size_t> pooled = pooled_slots(checkpoint);
+    for (const Group& group : checkpoint.groups) {
+        for (const Group::Member& member : group.members) {
+            if (Variable& slot = checkpoint.variables[member.variable]; !pooled.contains(member.variable)) {
+                slot.friendly_name = join_path(checkpoint.variables[group.head].display_name(), member.label);
+                slot.is_named_by_position = true;
+            }
+        }
+    }
+}
+
+}  // namespace ckptscope::keras
