@@ -50,14 +50,15 @@ add_test_through_serve(Commands ckptscope-tests)
 
 add_subdirectory(library)
 
-# These skip, with a message, where the Python has no TensorFlow, PyTorch or DeepSpeed.
+# These skip, with a message, where the Python has no TensorFlow, PyTorch, DeepSpeed or JAX.
 set(runner ${CMAKE_CURRENT_SOURCE_DIR}/oracle_runner.py)
 add_test(NAME Oracle COMMAND sh -c [[exec "${CKPTSCOPE_PYTHON:-python3}" -B "$0" oracle]] ${runner})
 add_test(NAME OraclePyTorch
     COMMAND sh -c [[exec "${CKPTSCOPE_PYTORCH_PYTHON:-python3}" -B "$0" oracle_pytorch]] ${runner})
 add_test(NAME OracleDeepSpeed
     COMMAND sh -c [[exec "${CKPTSCOPE_DEEPSPEED_PYTHON:-python3}" -B "$0" oracle_deepspeed]] ${runner})
-set_tests_properties(Oracle OraclePyTorch OracleDeepSpeed PROPERTIES
+add_test(NAME OracleJax COMMAND sh -c [[exec "${CKPTSCOPE_JAX_PYTHON:-python3}" -B "$0" oracle_jax]] ${runner})
+set_tests_properties(Oracle OraclePyTorch OracleDeepSpeed OracleJax PROPERTIES
     SKIP_RETURN_CODE "77" COST 1000 TIMEOUT 1800 ENVIRONMENT CKPTSCOPE_CLI=$<TARGET_FILE:ckptscope-cli>)
 
 # The self-contained program is not built with the sanitizers.

@@ -44,6 +44,11 @@ ORACLES = {
         "pytorch-cpu safetensors transformers accelerate peft lightning`.",
         FORKED_CPU_RANKS | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"},
     ),
+    "oracle_jax": Oracle(
+        ["orbax.checkpoint", "flax", "optax", "gguf"],
+        "See .ci/run for how to install Orbax, Flax, optax and gguf.",
+        {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": "--xla_force_host_platform_device_count=4"},
+    ),
     "oracle_deepspeed": Oracle(
         ["torch", "safetensors", "cpu_deepspeed"],
         "See .ci/run for how to install DeepSpeed without a GPU.",
@@ -62,7 +67,7 @@ def main() -> int:
     sys.dont_write_bytecode = True
     os.environ.update(oracle.environment)
     # DeepSpeed's tests use the helpers of PyTorch's.
-    sys.path[:0] = [str(folder), str(TESTS / "oracle_pytorch")]
+    sys.path[:0] = [str(folder), str(TESTS / "oracle_common"), str(TESTS / "oracle_pytorch")]
     try:
         for module in oracle.modules:
             importlib.import_module(module)

@@ -41,6 +41,7 @@ std::string_view option_or_command(Remedy remedy) {
         case Remedy::ShowDrift: return "drift";
         case Remedy::ListVariables: return "ls";
         case Remedy::ListTables: return "embeddings";
+        case Remedy::ShowStored: return "ls --stored";
         case Remedy::Install: return "install";
     }
     return {};

@@ -44,6 +44,7 @@ enum class Remedy : std::uint8_t {
     ShowDrift,
     ListVariables,
     ListTables,
+    ShowStored,
     Install,
 };
 

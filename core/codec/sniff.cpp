@@ -42,7 +42,7 @@ struct Signature {
 };
 
 constexpr std::string_view kUnpack = "If it holds a checkpoint's folder, unpack it first.";
-constexpr std::array<Signature, 10> kSignatures = {{
+constexpr std::array<Signature, 9> kSignatures = {{
     {0, "PK\x03\x04", "a zip archive of something other than PyTorch's or NumPy's tensors", kUnpack},
     {0, "PK\x05\x06", "a zip archive with nothing in it", ""},
     {0, "\x1F\x8B", "a gzip archive of something other than Paddle's parameters", kUnpack},

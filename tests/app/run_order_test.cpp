@@ -163,8 +163,8 @@ TEST_F(RunOrder, AFolderThatDoesNotOpenSaysWhatItHolds) {
     run.write("step8/tp0/weights.pt", pt::torch_dict(pt::weights_at(8)));
     run.write("step9/tp0/weights.pt", pt::torch_dict(pt::weights_at(9)));
     EXPECT_THAT(cli({"history", run.root()}).err, HasSubstr("step9/tp0/weights.pt"));
-    out.write("m.01.keras", pt::zip({{"config.json", "{}"}, {"model.weights.h5", "x"}}));
-    EXPECT_THAT(cli({"history", out.root()}).err, HasSubstr("m.01.keras: this is a Keras 3 model"));
+    out.write("m.01.tflite", "....TFL3....");
+    EXPECT_THAT(cli({"history", out.root()}).err, HasSubstr("m.01.tflite: this is a TensorFlow Lite model"));
 }
 
 }  // namespace

@@ -267,9 +267,9 @@ TEST_F(WholeSaves, AnExportTakesOnlyTheModelsFilesAndANewSaveTakesAll) {
     EXPECT_EQ(tree_of(run / "checkpoint-11").size(), tree_of(save).size());
 }
 
-TEST_F(WholeSaves, AQuantizedWeightIsLabelledAndNeverPartedFromItsScale) {
-    const std::string base = run.write("b.safetensors", quantized("F8_E4M3", 2));
-    const std::string source = run.write("a.safetensors", quantized("F8_E4M3", 1));
+TEST_F(WholeSaves, AWeightThatCannotBeDecodedIsLabelledAndNeverPartedFromItsScale) {
+    const std::string base = run.write("b.safetensors", quantized("I8", 2));
+    const std::string source = run.write("a.safetensors", quantized("I8", 1));
     EXPECT_EQ(answer({"ls", base, "--match", "fc.weight"})["variables"][0]["packed"], true);
     for (const std::string name : {"fc.weight", "fc.weight_scale"}) {
         change({"restore", base, "--from", source, "--match", name, "--slots", "keep", "--out",
@@ -277,7 +277,7 @@ TEST_F(WholeSaves, AQuantizedWeightIsLabelledAndNeverPartedFromItsScale) {
         EXPECT_EQ(cli({"diff", source, out / (name + ".safetensors"), "--exclude", "fc.bias"}).status, 0)
             << name;
     }
-    EXPECT_THAT(refusal({"save", base, "--cast", "bfloat16", "--out", out / "m.safetensors"}),
+    EXPECT_THAT(refusal({"save", base, "--average-with", source, "--out", out / "m.safetensors"}),
                 HasSubstr("quantized with a scale"));
     EXPECT_THAT(refusal({"save", base, "--exclude", "*scale", "--out", out / "m.safetensors"}),
                 HasSubstr("means nothing without"));

@@ -1,6 +1,6 @@
 file(GLOB specimens CONFIGURE_DEPENDS *specimen*.cpp)
 add_library(ckptscope_specimens STATIC ${specimens} envelopes.cpp uses.cpp)
-target_link_libraries(ckptscope_specimens PUBLIC ckptscope_test_support PRIVATE ckptscope_commands nlohmann_json::nlohmann_json)
+target_link_libraries(ckptscope_specimens PUBLIC ckptscope_test_support PRIVATE ckptscope_commands nlohmann_json::nlohmann_json zstd)
 unity_build(ckptscope_specimens)
 
 target_sources(ckptscope-tests PRIVATE damage_test.cpp editors_test.cpp)

@@ -8,7 +8,7 @@ const Specimens& all_specimens() {
     static const Specimens all = [] {
         Specimens joined;
         for (const auto make : {tensorflow_specimens, paddle_specimens, pytorch_specimens, rank_specimens,
-                                reply_specimens, other_specimens}) {
+                                reply_specimens, model_file_specimens, other_specimens}) {
             std::ranges::move(make(), std::back_inserter(joined));
         }
         return joined;

@@ -37,6 +37,8 @@ Specimens paddle_specimens();
 Specimens pytorch_specimens();
 Specimens rank_specimens();
 Specimens reply_specimens();
+/// Quantized weights, GGUF, Keras, Orbax and Flax.
+Specimens model_file_specimens();
 Specimens other_specimens();
 const Specimens& all_specimens();
 

@@ -11,8 +11,9 @@ import torch.distributed as dist
 from cpu_deepspeed import deepspeed
 from deepspeed.pipe import LayerSpec, PipelineModule, TiedLayerSpec
 from deepspeed.utils import safe_get_full_fp32_param, safe_get_full_optimizer_state
+from program import backdate
 from sharded import is_finite, launch, restored, slot_name
-from support import OracleTest, backdate, exactly
+from support import OracleTest, exactly
 from torch import nn
 
 WORDS, WIDTH, HIDDEN = 23, 7, 11

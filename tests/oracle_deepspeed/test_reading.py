@@ -11,7 +11,8 @@ from deepspeed.utils.zero_to_fp32 import (
     get_fp32_state_dict_from_zero_checkpoint,
 )
 from jobs import DeepSpeedTest, Job, Net
-from support import backdate, exactly
+from program import backdate
+from support import exactly
 
 
 @contextlib.contextmanager

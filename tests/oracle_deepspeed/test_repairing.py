@@ -2,8 +2,8 @@
 
 import torch
 from jobs import NAN_ROWS, DeepSpeedTest, Job, resume
+from program import backdate, contents
 from sharded import is_finite, launch, matching
-from support import backdate, contents
 
 FAULTY = ["embed.weight", "up.bias"]
 TABLE = ["embed.weight", "head.weight"]

@@ -5,8 +5,9 @@ import warnings
 import peft
 import torch
 import transformers
+from program import backdate
 from safetensors.torch import load_file, save_file
-from support import OracleTest, backdate, exactly
+from support import OracleTest, exactly
 from torch import nn
 
 

@@ -11,7 +11,8 @@ import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as dcp
 from models import Net, take_step
-from support import OracleTest, backdate, contents, exactly, flip, plain_values, raw
+from program import backdate, contents, flip
+from support import OracleTest, exactly, plain_values, raw
 from torch.distributed.checkpoint.format_utils import dcp_to_torch_save
 from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
 from torch.distributed.tensor import Replicate, Shard, distribute_tensor, init_device_mesh

@@ -12,8 +12,9 @@ import torch
 import torch.distributed as dist
 import transformers
 from accelerate.utils import load_fsdp_model, load_fsdp_optimizer, save_fsdp_model, save_fsdp_optimizer
+from program import backdate, contents
 from sharded import is_finite, launch, matching, restored, whole_state
-from support import OracleTest, backdate, contents, exactly
+from support import OracleTest, exactly
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.tensor import init_device_mesh
 from transformers.trainer_utils import get_last_checkpoint

@@ -9,8 +9,9 @@ import safetensors.torch
 import torch
 import torch.distributed as dist
 from models import Net, take_step
+from program import backdate, contents
 from sharded import is_finite, launch, matching, restored, whole_state
-from support import OracleTest, backdate, contents, exactly
+from support import OracleTest, exactly
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.tensor import init_device_mesh
 

@@ -8,7 +8,8 @@ import peft
 import safetensors.torch
 import torch
 import transformers
-from support import OracleTest, backdate
+from program import backdate
+from support import OracleTest
 
 logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
 transformers.logging.set_verbosity_error()

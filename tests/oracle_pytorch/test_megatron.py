@@ -13,8 +13,9 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as dcp
+from program import backdate, contents
 from sharded import launch, matching, restored, slot_name
-from support import OracleTest, backdate, contents, exactly
+from support import OracleTest, exactly
 from test_distributed import load_flat
 from torch.distributed.tensor import Replicate, Shard, distribute_tensor, init_device_mesh
 

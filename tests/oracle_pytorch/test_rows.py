@@ -5,7 +5,8 @@ import json
 
 import torch
 import transformers
-from support import OracleTest, backdate, exactly
+from program import backdate
+from support import OracleTest, exactly
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 from torch import nn

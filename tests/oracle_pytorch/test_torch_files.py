@@ -8,7 +8,8 @@ import zipfile
 import numpy as np
 import torch
 from models import Net, oddities, of_all_dtypes, resume_and_step, take_step, train, views
-from support import OracleTest, backdate, contents, exactly, flip, plain_values, raw
+from program import backdate, contents, flip
+from support import OracleTest, exactly, plain_values, raw
 from torch.testing._internal.two_tensor import TwoTensor
 
 OLD_STREAM = {"_use_new_zipfile_serialization": False}

@@ -10,7 +10,8 @@ from pathlib import Path
 import safetensors.torch
 import torch
 import transformers
-from support import OracleTest, backdate, contents, exactly
+from program import backdate, contents
+from support import OracleTest, exactly
 
 HOOK = runpy.run_path(str(Path(__file__).parents[2] / "resources/hooks/ckptscope_hook.py"))
 TABLE = "model.embed_tokens.weight"

@@ -213,7 +213,7 @@ std::optional<std::string> Planner::choose_resume(const std::vector<Save>& saves
         const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [&run](const Save& save) {
             const bool is_taken =
                 run.resuming == Resuming::Highest ? save.state != SaveState::Missing : save.may_be_complete();
-            return is_taken && !save.pattern.empty();
+            return is_taken && save.can_resume && !save.pattern.empty();
         });
         return highest != saves.rend() && highest->may_be_complete() ? std::optional(highest->name)
                                                                      : std::nullopt;
@@ -247,7 +247,7 @@ bool Planner::must_repoint() const {
 
 void Planner::require_whole_highest(const std::vector<Save>& saves) {
     const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [](const Save& save) {
-        return save.state != SaveState::Missing && !save.pattern.empty();
+        return save.state != SaveState::Missing && save.can_resume && !save.pattern.empty();
     });
     if (target_->run.resuming != Resuming::Highest || highest == saves.rend() || highest->may_be_complete() ||
         plan_.kind != Plan::Kind::Recorded) {

@@ -100,7 +100,11 @@ std::vector<Items> items_by_file(const ResolvedEdit& resolved, std::uint64_t cou
     const bool keeps_files = !resolved.is_resharded && count == resolved.base->shards.size();
     std::vector<Items> files(count);
     for (std::uint64_t before = 0; const ResolvedEdit::Item* item : items) {
-        files.at(keeps_files ? old_place(item).first : before / ((total / count) + 1)).push_back(item);
+        files
+            .at(keeps_files ? old_place(item).first
+                            : std::min(count - 1, (before + (bytes_of_item(item) / 2)) /
+                                                      std::max<std::uint64_t>(total / count, 1)))
+            .push_back(item);
         before += bytes_of_item(item);
     }
     if (!keeps_files) {

@@ -48,6 +48,8 @@ std::vector<std::string> shards_named_in(const FilePtr& index);
 /// Whether a zip or an HDF5 file is truncated. Reads no more than its ends.
 bool is_cut_short(const FilePtr& file);
 
+/// The path of the file with the epoch, if `BackupAndRestore` has written these weights.
+std::optional<std::string> backup_metadata_of(const Storage& storage, const std::string& weights);
 /// The folder of `BackupAndRestore`.
 std::shared_ptr<const RunLayout> backup_layout();
 /// The files of `ModelCheckpoint`, or of a script.

@@ -115,22 +115,28 @@ public:
 private:
     static std::uint64_t shard_of(const Item& item) { return item.places.at(0).shard; }
 
-    /// Returns whether the object stays. A group goes with the last of its datasets.
+    /// Returns whether the object stays in any shard. A group goes with the last of its datasets. Every shard
+    /// has
+    /// all groups, since a layer's name may be stored in another shard than its weights.
     bool edit(hdf5::Object& object, const std::string& path, std::optional<std::uint64_t> shard) const {
         if (object.dataset) {
             const auto item = items_.find(path);
-            if (item == items_.end() || (shard && shard_of(*item->second) != shard)) {
+            if (item == items_.end()) {
                 return false;
             }
             set_type(object, item->second->variable);
             return true;
         }
-        const bool was_empty = object.children.empty();
+        bool stays = object.children.empty();
         for (auto child = object.children.begin(); child != object.children.end();) {
             const std::string inner = path.empty() ? child->first : join_path(path, child->first);
-            child = edit(child->second, inner, shard) ? std::next(child) : object.children.erase(child);
+            const bool is_kept = edit(child->second, inner, shard);
+            const bool is_here =
+                is_kept && (!child->second.dataset || !shard || shard_of(*items_.at(inner)) == shard);
+            child = is_here ? std::next(child) : object.children.erase(child);
+            stays = stays || is_kept;
         }
-        return was_empty || !object.children.empty();
+        return stays;
     }
 
     void set_type(hdf5::Object& object, const Variable& variable) const {
@@ -163,7 +169,7 @@ private:
 
 }  // namespace
 
-OutputFiles KerasFormat::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
+OutputFiles KerasFormat::lay_out(const Storage& storage, const ResolvedEdit& resolved,
                                  const std::string& path, JobContext& /*job*/) const {
     const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const KerasOrigin*>(base.origin.get());
@@ -194,6 +200,11 @@ OutputFiles KerasFormat::lay_out(const Storage& /*storage*/, const ResolvedEdit&
         output.files = {container == Container::Model ? writer.model() : writer.weights()};
     }
     output.files[0].name = output.path;
+    if (const std::optional<std::string> metadata =
+            path == base.path ? backup_metadata_of(storage, path) : std::nullopt) {
+        output.files.insert(output.files.begin(),
+                            NewFile::copy_of(std::string(base_name(*metadata)), storage.file(*metadata)));
+    }
     if (container == Container::Weights && origin->container == Container::Model) {
         output.notes.emplace_back(
             "Only the weights are written, without the model's config and assets. load_weights reads them.");

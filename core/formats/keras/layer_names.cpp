@@ -19,19 +19,12 @@ using nlohmann::json;
 using Names = std::vector<std::string_view>;
 
 /// The attributes under which Keras's own layers keep their sublayers, in the order in which they build them.
-constexpr auto kSublayers = std::to_array<std::string_view>(
-    {"query_dense", "key_dense", "value_dense", "output_dense", "forward_layer", "backward_layer", "layer",
-     "cell", "cells", "layers", "layer_checkpoint_dependencies"});
+constexpr auto kSublayers =
+    std::to_array<std::string_view>({"query_dense", "key_dense", "value_dense", "output_dense",
+                                     "forward_layer", "backward_layer", "layer", "cell"});
 
 std::string text_in(const json& value) {
     return value.is_string() ? value.get<std::string>() : "";
-}
-
-/// `dense_2` is the third Dense layer of its list.
-std::string without_number(std::string key) {
-    static const RE2 number(R"(_\d+$)", RE2::Latin1);
-    RE2::Replace(&key, number, "");
-    return key;
 }
 
 /// The key of a class in a list, as Keras derives it: `MultiHeadAttention` gives `multi_head_attention`.
@@ -108,8 +101,8 @@ public:
     LayerWalker(Checkpoint& checkpoint, const json& config) : checkpoint_(&checkpoint), config_(&config) {}
 
     void assign(const hdf5::Object& root) && {
-        const std::vector<LayerSequence> sequences = walk(root, {.config = config_});
-        group_slots(*checkpoint_, optimizers_, sequences);
+        Layer model = walk(root, {.config = config_});
+        group_slots(*checkpoint_, optimizers_, std::move(model));
     }
 
 private:
@@ -150,11 +143,12 @@ private:
             entry = &wrapped;
         }
         std::string kind = entry->is_object()
-                                     ? text_in(member_of(*entry, "class_name"))
-                                     : std::string((inner_vars != nullptr ? *inner_vars : vars).text("name"));
+                               ? text_in(member_of(*entry, "class_name"))
+                               : std::string((inner_vars != nullptr ? *inner_vars : vars).text("name"));
         kind = without_number(lower_case(kind.substr(kind.find('>') + 1)));
-std::erase(kind, '_');  // RMSprop names itself rm_sprop.
-optimizers_.push_back({.path = place.path, .kind = std::move(kind),
+        std::erase(kind, '_');  // RMSprop names itself rm_sprop.
+        optimizers_.push_back({.path = place.path,
+                               .kind = std::move(kind),
                                .variables = variables_in(vars, place.path),
                                .config = &member_of(*entry, "config")});
         if (inner_vars != nullptr) {
@@ -163,15 +157,15 @@ optimizers_.push_back({.path = place.path, .kind = std::move(kind),
     }
 
     /// Names a layer's own variables, and returns the trainable ones.
-    LayerWeights name_variables(const hdf5::Object& vars, const Place& place, const std::string& name,
-                                const std::string& scope) {
+    std::vector<std::size_t> name_variables(const hdf5::Object& vars, const Place& place,
+                                            const std::string& name, const std::string& scope) {
         const std::vector<std::size_t> variables = variables_in(vars, place.path);
         std::vector<const Shape*> shapes;
         std::ranges::transform(variables, std::back_inserter(shapes),
                                [this](std::size_t index) { return &checkpoint_->variables[index].shape; });
         const Names names = shapes.empty() ? Names() : variable_names(place, name, shapes);
         const bool is_a_metric = RE2::PartialMatch(place.path, metrics_);
-        LayerWeights trainable;
+        std::vector<std::size_t> trainable;
         for (std::size_t number = 0; number < variables.size(); ++number) {
             Variable& variable = checkpoint_->variables[variables[number]];
             const std::string_view own = number < names.size() ? names[number] : "";
@@ -186,53 +180,51 @@ optimizers_.push_back({.path = place.path, .kind = std::move(kind),
         return trainable;
     }
 
-    std::vector<LayerSequence> walk(const hdf5::Object& object, Place place) {
+    Layer walk(const hdf5::Object& object, Place place) {
         const hdf5::Object* vars = object.child("vars");
         if (vars != nullptr && !place.path.empty() && is_an_optimizer(*vars, place)) {
             add_optimizer(object, *vars, place);
             return {};
         }
-        if (vars == nullptr && !place.path.empty()) {
-            return walk_list(object, place);
-        }
         const json& settings = member_of(*place.config, "config");
         place.is_frozen = place.is_frozen || member_of(settings, "trainable") == false;
-        std::string name = vars != nullptr && !vars->text("name").empty()
-                               ? std::string(vars->text("name"))
-                               : text_in(member_of(settings, "name"));
-        name = name.empty() ? place.key : name;
-        const std::string scope = place.path.empty() ? "" : place.scope + name + "/";
-
-        std::vector<std::vector<LayerSequence>> parts(kSublayers.size() + 1);
-        if (const LayerWeights own =
-                vars != nullptr ? name_variables(*vars, place, name, scope) : LayerWeights();
-            !own.empty()) {
-            parts[0] = {{own}};
+        Layer layer{.name = vars != nullptr && !vars->text("name").empty()
+                                ? std::string(vars->text("name"))
+                                : text_in(member_of(settings, "name"))};
+        layer.name = layer.name.empty() ? place.key : layer.name;
+        const std::string scope = place.path.empty() ? "" : place.scope + layer.name + "/";
+        if (vars != nullptr) {
+            layer.weights = name_variables(*vars, place, layer.name, scope);
         }
-        std::vector<LayerSequence> others;
+        std::vector<Layer> known(kSublayers.size());
         for (const auto& [key, child] : object.children) {
-            const auto* const known =
+            if (key == "vars" || child.dataset) {
+                continue;
+            }
+            Place inner{.path = place.path.empty() ? key : join_path(place.path, key),
+                        .key = key,
+                        .scope = scope,
+                        .config = &none_,
+                        .is_frozen = place.is_frozen};
+            const auto* const usual =
                 std::ranges::find(kSublayers, std::string_view(key).substr(key.starts_with('_') ? 1 : 0));
-            const bool is_the_list = known >= kSublayers.end() - 2 && known != kSublayers.end();
-            if (key != "vars" && !child.dataset) {
-                std::ranges::move(
-                    walk(child, {.path = place.path.empty() ? key : join_path(place.path, key),
-                                 .key = key,
-                                 .scope = scope,
-                                 .config = is_the_list ? &member_of(settings, "layers") : &none_,
-                                 .is_frozen = place.is_frozen}),
-                    std::back_inserter(
-                        known != kSublayers.end()
-                            ? parts.at(static_cast<std::size_t>(known - kSublayers.begin()) + 1)
-                            : others));
+            if (child.child("vars") == nullptr) {
+                inner.config = key == "layers" || key == "_layer_checkpoint_dependencies"
+                                   ? &member_of(settings, "layers")
+                                   : &none_;
+                walk_list(child, inner, layer);
+            } else if (usual != kSublayers.end()) {
+                known.at(static_cast<std::size_t>(usual - kSublayers.begin())) = walk(child, inner);
+            } else {
+                layer.sublayers.push_back({walk(child, inner)});
             }
         }
-        std::ranges::move(chained(std::move(parts)), std::back_inserter(others));
-        return others;
+        layer.sublayers.push_back(std::move(known));
+        return layer;
     }
 
     /// A key's number gives the order within a class. Only the config gives the order of all.
-    std::vector<LayerSequence> walk_list(const hdf5::Object& list, const Place& place) {
+    void walk_list(const hdf5::Object& list, const Place& place, Layer& owner) {
         std::map<std::string, std::pair<std::size_t, const json*>> listed;
         std::map<std::string, std::size_t> counts;
         for (const json& layer : place.config->is_array() ? *place.config : none_) {
@@ -241,48 +233,36 @@ optimizers_.push_back({.path = place.path, .kind = std::move(kind),
             listed.try_emplace(number > 0 ? fmt::format("{}_{}", kind, number) : kind, listed.size(), &layer);
         }
         // Classes by name, and then their layers by number. The config's layers come under no name.
-        std::map<std::string, std::map<std::size_t, std::vector<LayerSequence>>> by_class;
+        std::map<std::string, std::multimap<std::size_t, Layer>> by_class;
         for (const auto& [key, child] : list.children) {
             const auto entry = listed.find(key);
             const hdf5::Object* vars = child.child("vars");
-            const bool is_listed =
-                entry != listed.end() && vars != nullptr &&
-                (vars->text("name").empty() ||
-                 member_of(member_of(*entry->second.second, "config"), "name") == vars->text("name"));
+            const std::string name =
+                entry != listed.end() ? text_in(member_of(member_of(*entry->second.second, "config"), "name"))
+                                      : "";
+            const bool is_listed = entry != listed.end() && vars != nullptr &&
+                                   (name.empty() || vars->text("name").empty() || name == vars->text("name"));
+            const Place inner{.path = join_path(place.path, key),
+                              .key = key,
+                              .is_in_a_list = true,
+                              .scope = place.scope,
+                              .config = is_listed ? entry->second.second : &none_,
+                              .is_frozen = place.is_frozen};
+            if (vars == nullptr) {
+                walk_list(child, inner, owner);
+                continue;
+            }
             const std::string kind = without_number(key);
-            std::vector<LayerSequence> found =
-                walk(child, {.path = join_path(place.path, key),
-                             .key = key,
-                             .is_in_a_list = true,
-                             .scope = place.scope,
-                             .config = is_listed ? entry->second.second : &none_,
-                             .is_frozen = place.is_frozen});
             const std::size_t number =
                 is_listed ? entry->second.first
                           : parse_number<std::size_t>(key.substr(std::min(key.size(), kind.size() + 1)))
                                 .value_or(0);
-            std::ranges::move(found, std::back_inserter(by_class[is_listed ? "" : kind][number]));
+            by_class[is_listed ? "" : kind].emplace(number, walk(child, inner));
         }
-        std::vector<LayerSequence> sequences;
         for (auto& [kind, layers] : by_class) {
-            std::vector<std::vector<LayerSequence>> parts;
-            std::ranges::move(layers | std::views::values, std::back_inserter(parts));
-            std::ranges::move(chained(std::move(parts)), std::back_inserter(sequences));
+            std::ranges::move(layers | std::views::values,
+                              std::back_inserter(owner.sublayers.emplace_back()));
         }
-        return sequences;
-    }
-
-    /// For parts that follow each other in the model. Like blocks of a custom class, each may have several
-    /// sequences. The nth sequences of all parts are then in order too.
-    static std::vector<LayerSequence> chained(std::vector<std::vector<LayerSequence>> parts) {
-        std::vector<LayerSequence> sequences;
-        for (std::vector<LayerSequence>& part : parts) {
-            sequences.resize(std::max(sequences.size(), part.size()));
-            for (std::size_t number = 0; number < part.size(); ++number) {
-                std::ranges::move(part[number], std::back_inserter(sequences[number]));
-            }
-        }
-        return sequences;
     }
 
     Checkpoint* checkpoint_;
@@ -293,6 +273,12 @@ optimizers_.push_back({.path = place.path, .kind = std::move(kind),
 };
 
 }  // namespace
+
+std::string without_number(std::string key) {
+    static const RE2 number(R"(_\d+$)", RE2::Latin1);
+    RE2::Replace(&key, number, "");
+    return key;
+}
 
 void assign_roles(Checkpoint& checkpoint, const hdf5::Object& root, const json& config) {
     LayerWalker(checkpoint, config).assign(root);

@@ -21,7 +21,7 @@ bool may_be_a_log(std::string_view name) {
 }
 
 std::vector<FilePtr> logs_in(const Storage& storage, const std::string& folder) {
-    static const RE2 header(R"((?i)(?:sep=.\n)?"?epoch"?[,;\t| ]"?[a-z_])", RE2::Latin1);
+    static const RE2 header(R"((?i)\s*(?:sep=.\s*)?"?epoch"?[,;\t| ]"?[a-z_])", RE2::Latin1);
     std::vector<FilePtr> logs;
     const auto is_a_log = [&storage](const Entry& entry, const std::string& path) {
         if (!entry.is_file() || !may_be_a_log(entry.name)) {
@@ -106,22 +106,17 @@ public:
 protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  JobContext& /*job*/) const override {
-        const std::shared_ptr<const Listing> listing = storage.list(folder);
-        const auto named = [&listing](const std::string& name) {
-            return std::ranges::find(*listing, name, &Entry::name);
-        };
-        std::vector<Save> saves;
+        const std::vector<Entry> entries =
+            entries_where(storage, folder, [](const Entry& entry, const std::string& /*path*/) {
+                return without_ending(entry.name, kOlderSuffix) == kBackupWeights;
+            });
+        std::vector<Save> saves = saves_of_entries(storage, folder, entries);
         bool has_metadata = false;
-        for (const std::string_view suffix : {kOlderSuffix, std::string_view()}) {
-            if (const auto weights = named(std::string(kBackupWeights).append(suffix));
-                weights != listing->end()) {
-                Save& save = saves.emplace_back(save_of_entry(storage, folder, *weights));
-                if (const auto metadata = named(std::string(kBackupMetadata).append(suffix));
-                    metadata != listing->end()) {
-                    save.files.push_back(metadata->name);
-                    save.bytes += metadata->size;
-                    has_metadata = true;
-                }
+        for (Save& save : saves) {
+            if (const std::optional<std::string> metadata = backup_metadata_of(storage, save.path)) {
+                save.files.emplace_back(base_name(*metadata));
+                save.bytes += storage.file(*metadata)->size();
+                has_metadata = true;
             }
         }
         return has_metadata ? saves : std::vector<Save>();
@@ -162,6 +157,16 @@ protected:
 };
 
 }  // namespace
+
+std::optional<std::string> backup_metadata_of(const Storage& storage, const std::string& weights) {
+    const std::string_view name = base_name(weights);
+    if (without_ending(name, kOlderSuffix) != kBackupWeights) {
+        return std::nullopt;
+    }
+    std::string path =
+        join_path(parent_path(weights), kBackupMetadata).append(name.substr(kBackupWeights.size()));
+    return storage.is_file(path) ? std::optional(std::move(path)) : std::nullopt;
+}
 
 std::shared_ptr<const RunLayout> backup_layout() {
     return std::make_shared<BackupLayout>();

@@ -14,10 +14,18 @@ void assign_roles(Checkpoint& checkpoint, const hdf5::Object& root, const nlohma
 /// A legacy file names each slot after its weight.
 void assign_legacy_roles(Checkpoint& checkpoint);
 
-/// The trainable weights of one layer, in their order. Numbers index `Checkpoint::variables`.
-using LayerWeights = std::vector<std::size_t>;
-/// Layers whose order in the model is known. The file does not say how two such sequences interleave.
-using LayerSequence = std::vector<LayerWeights>;
+/// `dense` for `dense_2`, which is the third Dense layer of its list, or the third that a program has made.
+std::string without_number(std::string key);
+
+/// A layer's trainable weights. An optimizer takes the layer's own first, and then one sublayer after
+/// another.
+struct Layer {
+    std::string name;
+    /// Numbers index `Checkpoint::variables`.
+    std::vector<std::size_t> weights;
+    /// Each list is in order. The file does not say how the lists interleave.
+    std::vector<std::vector<Layer>> sublayers;
+};
 
 /// The `vars` of an optimizer.
 struct OptimizerVariables {
@@ -31,7 +39,6 @@ struct OptimizerVariables {
 };
 
 /// Gives each slot to its weight where the order is certain, and pools the others.
-void group_slots(Checkpoint& checkpoint, const std::vector<OptimizerVariables>& optimizers,
-                 const std::vector<LayerSequence>& sequences);
+void group_slots(Checkpoint& checkpoint, const std::vector<OptimizerVariables>& optimizers, Layer model);
 
 }  // namespace ckptscope::keras

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
-#include "core/formats/keras/roles.h"
+#include "core/formats/keras/model_order.h"
 #include "core/model/checkpoint/grouping.h"
 
 namespace ckptscope::keras {
@@ -38,16 +37,19 @@ std::vector<SlotOrder> orders_of(const OptimizerVariables& optimizer) {
          {{{}, {"velocity"}, {}},
           {{}, {"velocity"}, {"momentum"}},
           {{}, {"velocity"}, {"momentum", "average_gradient"}}}},
-        };
+    };
     const std::string& kind = optimizer.kind;
     const nlohmann::json& config = *optimizer.config;
-static const std::map<std::string_view, std::string_view> relatives = {
+    static const std::map<std::string_view, std::string_view> relatives = {
         {"adamw", "adam"}, {"nadam", "adam"}, {"lamb", "adam"}, {"lion", "sgd"}};
     const std::string_view family = relatives.contains(kind) ? relatives.at(kind) : kind;
     if (!known.contains(family)) {
-return {{{}, {"slot_1"}, {}}, {{}, {"slot_1", "slot_2"}, {}}, {{}, {"slot_1"}, {"slot_2"}}, {{}, {"slot_1", "slot_2"}, {"slot_3"}}};
-}
-std::vector<SlotOrder> own = known.at(family);
+        return {{{}, {"slot_1"}, {}},
+                {{}, {"slot_1", "slot_2"}, {}},
+                {{}, {"slot_1"}, {"slot_2"}},
+                {{}, {"slot_1", "slot_2"}, {"slot_3"}}};
+    }
+    std::vector<SlotOrder> own = known.at(family);
     if (member_of(config, "momentum") == 0 && (family == "sgd" || family == "rmsprop")) {
         own = family == "sgd"
                   ? std::vector<SlotOrder>{{}, own[0]}
@@ -73,21 +75,20 @@ std::vector<SlotOrder> own = known.at(family);
 
 class SlotGrouper {
 public:
-    SlotGrouper(Checkpoint& checkpoint, std::vector<LayerSequence> sequences)
-        : checkpoint_(&checkpoint), sequences_(std::move(sequences)) {
+    explicit SlotGrouper(Checkpoint& checkpoint) : checkpoint_(&checkpoint) {
         for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
             if (const Variable& variable = checkpoint.variables[index]; is_float_parameter(variable)) {
                 (variable.shape.empty() ? scalars_ : unplaced_).weights.push_back(index);
                 ++shapes_[variable.shape];
             }
         }
-        weights_ = unplaced_.weights;
-        }
+    }
 
-void add(const OptimizerVariables& optimizer) {
+    void add(const OptimizerVariables& optimizer) {
         std::vector<std::size_t> slots;
         // After the iteration and the learning rate, a scalar may be the slot of a scalar weight.
-for (std::size_t number = 0; const std::size_t index : optimizer.variables) { if (!shape_of(index).empty()) {
+        for (std::size_t number = 0; const std::size_t index : optimizer.variables) {
+            if (!shape_of(index).empty()) {
                 slots.push_back(index);
             } else if (++number > 1 && (number > 2 || !slots.empty())) {
                 scalars_.states.push_back(state_of({{.variable = index, .label = "slot"}}));
@@ -113,18 +114,22 @@ for (std::size_t number = 0; const std::size_t index : optimizer.variables) { if
         }
     }
 
-    void finish(bool is_one_optimizer) && {
-        const std::set<Shape> doubtful = is_one_optimizer ? follow_order() : every_shape();
+    /// With several optimizers, it is not known which part of the model each one trains.
+    void finish(std::optional<Layer> trained) && {
+        const std::set<std::size_t> settled =
+            trained ? follow_model_order(*checkpoint_, *std::move(trained), states_)
+                    : std::set<std::size_t>();
         std::vector<UnnamedState> open;
         for (UnnamedState& each : states_) {
-            if (each.state.likely && !doubtful.contains(each.shape.value())) {
+            if (each.state.likely && settled.contains(*each.state.likely)) {
                 add_to_group(*checkpoint_, *each.state.likely, each.state.slots);
             } else {
                 open.push_back(std::move(each));
             }
         }
-        std::erase_if(weights_, [&](std::size_t weight) { return !doubtful.contains(shape_of(weight)); });
-        group_by_shape(*checkpoint_, std::move(open), weights_);
+        std::vector<std::size_t> weights;
+        std::ranges::set_difference(unplaced_.weights, settled, std::back_inserter(weights));
+        group_by_shape(*checkpoint_, std::move(open), weights);
         for (StatePool* pool : {&scalars_, &unplaced_}) {
             if (!pool->states.empty() && !pool->weights.empty()) {
                 checkpoint_->pools.push_back(std::move(*pool));
@@ -134,10 +139,6 @@ for (std::size_t number = 0; const std::size_t index : optimizer.variables) { if
 
 private:
     const Shape& shape_of(std::size_t variable) const { return checkpoint_->variables[variable].shape; }
-    std::set<Shape> every_shape() const {
-        const auto shapes = shapes_ | std::views::keys;
-        return {shapes.begin(), shapes.end()};
-    }
 
     StatePool::State state_of(std::vector<Group::Member> slots) const {
         return {.key = std::string(base_name(checkpoint_->variables[slots[0].variable].name)),
@@ -178,68 +179,10 @@ private:
         return states;
     }
 
-    /// Takes the shapes out of the sequences for which there is not one state for each weight, as when a layer is
-/// frozen and no config says so. Returns those shapes.
-std::set<Shape> remove_uneven_shapes() {
-    std::map<Shape, std::int64_t> balance;
-    for (const UnnamedState& each : states_) {
-        ++balance[each.shape.value()];
-    }
-    for (const std::size_t weight : sequences_ | std::views::join | std::views::join) {
-        --balance[shape_of(weight)];
-    }
-    std::erase_if(balance, [](const auto& shape) { return shape.second == 0; });
-    for (LayerSequence& sequence : sequences_) {
-        for (LayerWeights& layer : sequence) {
-            std::erase_if(layer, [&](std::size_t weight) { return balance.contains(shape_of(weight)); });
-        }
-        std::erase(sequence, LayerWeights());
-    }
-    const auto shapes = balance | std::views::keys;
-    return {shapes.begin(), shapes.end()};
-}
-
-/// Sets the states' likely weights by merging the sequences, and returns the shapes for which another merge
-/// would fit too.
-std::set<Shape> follow_order() {
-    std::set<Shape> doubtful = remove_uneven_shapes();
-    std::vector<UnnamedState*> states;
-    for (UnnamedState& each : states_) {
-        if (!doubtful.contains(each.shape.value())) {
-            states.push_back(&each);
-        }
-    }
-    std::vector<std::size_t> order;
-    std::vector<std::span<const LayerWeights>> left(sequences_.begin(), sequences_.end());
-    const auto comes_next = [&](std::span<const LayerWeights> rest) {
-        const auto fits = [this](std::size_t weight, const UnnamedState* state) { return shape_of(weight) == state->shape; };
-        return !rest.empty() && std::ranges::equal(rest[0], std::span(states).subspan(order.size(), rest[0].size()), fits);
-    };
-    std::set<const void*> in_doubt;
-    for (auto next = std::ranges::find_if(left, comes_next); next != left.end(); next = std::ranges::find_if(left, comes_next)) {
-        const bool is_ambiguous = std::any_of(next + 1, left.end(), comes_next);
-        for (auto rival = next; is_ambiguous && rival != left.end(); ++rival) {
-            if (comes_next(*rival) && in_doubt.insert(&*rival).second) {
-                std::ranges::for_each(*rival | std::views::join, [&](std::size_t weight) { doubtful.insert(shape_of(weight)); });
-            }
-        }
-        std::ranges::copy(next->front(), std::back_inserter(order));
-        *next = next->subspan(1);
-    }
-    if (order.size() != states.size()) {
-        return every_shape();
-    }
-    for (std::size_t number = 0; number < order.size(); ++number) {
-        states[number]->state.likely = order[number];
-    }
-    return doubtful;
-}
-
-Checkpoint* checkpoint_;
-    std::vector<LayerSequence> sequences_;
+    Checkpoint* checkpoint_;
     /// Of all weights, the frozen ones too.
     std::map<Shape, std::size_t> shapes_;
-    std::vector<std::size_t> weights_;
+
     std::vector<UnnamedState> states_;
     StatePool scalars_;
     /// The slots of an optimizer whose order is unknown, which may belong to any weight.
@@ -267,15 +210,16 @@ void name_counters(Checkpoint& checkpoint, const OptimizerVariables& optimizer) 
 
 }  // namespace
 
-void group_slots(Checkpoint& checkpoint, const std::vector<OptimizerVariables>& optimizers,
-                 const std::vector<LayerSequence>& sequences) {
+void group_slots(Checkpoint& checkpoint, const std::vector<OptimizerVariables>& optimizers, Layer model) {
     std::ranges::for_each(optimizers, std::bind_front(name_counters, std::ref(checkpoint)));
-    SlotGrouper grouper(checkpoint, sequences);
+    SlotGrouper grouper(checkpoint);
     std::ranges::for_each(optimizers, std::bind_front(&SlotGrouper::add, &grouper));
     const auto is_outermost = [](const OptimizerVariables& optimizer) {
         return !optimizer.path.ends_with("/inner_optimizer");
     };
-    std::move(grouper).finish(std::ranges::count_if(optimizers, is_outermost) == 1);
+    std::move(grouper).finish(std::ranges::count_if(optimizers, is_outermost) == 1
+                                  ? std::optional(std::move(model))
+                                  : std::nullopt);
 
     const std::set<std::size_t> pooled = pooled_slots(checkpoint);
     for (const Group& group : checkpoint.groups) {

@@ -53,10 +53,11 @@ std::optional<std::string> OrbaxFormat::locate(const Storage& storage, const std
     if (!entry || entry->is_folder()) {
         return entry && is_a_step(storage, path) ? std::optional(save_of(storage, path)) : std::nullopt;
     }
-    // The deepest is `ITEM/ocdbt.process_0/d/FILE`.
-    constexpr int kMostLevels = 3;
+    // A chunk of zarr 3 lies a folder deeper for each axis.
+    constexpr int kMostLevels = 8;
     std::string folder = path;
-    for (int level = 0; level < kMostLevels && is_written_by_orbax(path); ++level) {
+    for (int level = 0; level < kMostLevels && is_written_by_orbax(path) && folder != parent_path(folder);
+         ++level) {
         folder = parent_path(folder);
         if (storage.is_file(join_path(folder, kTreeMetadataName)) ||
             storage.is_file(join_path(folder, kStepMetadataName))) {

@@ -241,9 +241,11 @@ std::vector<NewFile> array_files(const std::string& name, const Variable& variab
         return files;
     }
     const ElementType* type = ElementType::of(variable);
-    if (type == nullptr || variable.count() == 0) {
-        throw type == nullptr ? cannot_store_dtype(variable, {.title = "zarr array"})
-                              : cannot_store(variable, "Orbax cannot restore an array without elements");
+    if (type == nullptr) {
+        throw cannot_store_dtype(variable, {.title = "zarr array"});
+    }
+    if (variable.count() == 0) {
+        throw cannot_store(variable, "Orbax cannot restore an array without elements");
     }
     const Grid grid(variable.shape, chunk_for(variable));
     const json description = {{"zarr_format", 2},

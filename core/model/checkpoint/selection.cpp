@@ -61,8 +61,12 @@ Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, st
         names.emplace_back(table->admitted.keys.name);
     }
     const std::string suggestion = suggest_names(wanted, names);
+    Hint hint = suggestion.empty() ? Hint(Remedy::ListVariables, "lists the names") : suggestion;
+    if (std::ranges::any_of(checkpoint.variables, &Variable::encoding)) {
+        hint += Hint(Remedy::ShowStored, "shows the blocks and scales that a quantized weight is stored as");
+    }
     return bad_request_for(checkpoint.path, fmt::format("no variable {} \"{}\"", verb, wanted),
-                           suggestion.empty() ? Hint(Remedy::ListVariables, "lists the names") : suggestion);
+                           std::move(hint));
 }
 
 std::size_t find_variable(const Checkpoint& checkpoint, std::string_view name) {

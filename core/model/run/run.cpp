@@ -113,7 +113,8 @@ bool is_unchanged(const Save& before, const Save& after) {
 std::optional<std::uint64_t> next_step(const Run& run, std::string_view base_path) {
     std::optional<std::uint64_t> highest;
     for (const Save& save : run.saves) {
-        highest = std::max(highest, save.step);
+        // The framework ignores a save that is still under its temporary name.
+        highest = std::max(highest, save.can_resume || save.may_be_complete() ? save.step : std::nullopt);
     }
     // An increment counts too, or it would be applied on top. One that is saved in full keeps its step.
     for (const Save& increment : run.increments) {

@@ -1,0 +1,118 @@
+#include <gmock/gmock.h>
+
+#include "tests/app/change_fixture.h"
+#include "tests/support/builders.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class KerasFiles : public ChangeTest {
+protected:
+    static std::string written_by_keras(const std::string& name) { return fixture("keras_files/" + name); }
+    void copy(const std::string& name, const std::string& as) const {
+        run.write(as, read_file(written_by_keras(name)));
+        age(run.root());
+    }
+};
+
+TEST_F(KerasFiles, EveryContainerHasTheLayersNamesAndSlots) {
+    for (const std::string name :
+         {"model.keras", "model.weights.h5", "shards.weights.json", "shards_00001.weights.h5", "legacy.h5"}) {
+        SCOPED_TRACE(name);
+        const Checkpoint model = open(written_by_keras(name));
+        EXPECT_EQ(model.parameter_count(), 17);
+        ASSERT_EQ(model.groups.size(), 4);
+        const Group& last = *std::ranges::find_if(model.groups, [&](const Group& group) {
+            return model.variables[group.head].friendly_name.ends_with("out/kernel");
+        });
+        EXPECT_THAT(numbers(model.variables[last.head]), ElementsAre(0, 1, 2, 3, 4, 5));
+        EXPECT_THAT(last.members, ElementsAre(testing::Field(&Group::Member::label, "momentum"),
+                                              testing::Field(&Group::Member::label, "velocity")));
+        EXPECT_THAT(numbers(model.variables[model.step_counter.value()]), ElementsAre(2));
+        EXPECT_EQ(cli({"verify", written_by_keras(name)}).status, 0);
+    }
+}
+
+TEST_F(KerasFiles, AFlippedBitInAZipIsNeverCopied) {
+    copy("model.keras", "m.keras");
+    run.flip_byte("m.keras", read_file(run / "m.keras").find(packed<float>({3, 4, 5})));
+    EXPECT_THAT(cli({"verify", run / "m.keras"}).out, HasSubstr("CRC-32 of model.weights.h5"));
+    EXPECT_THAT(refusal({"save", run / "m.keras", "--strip-optimizer", "--out", out / "m.keras"}),
+                HasSubstr("--force"));
+}
+
+TEST_F(KerasFiles, WhatIsLeftOfACutFileCanBeRestoredFrom) {
+    for (const std::string name : {"model.keras", "model.weights.h5"}) {
+        copy(name, "cut_" + name);
+        run.truncate("cut_" + name, read_file(run / ("cut_" + name)).size() - 2000);
+        EXPECT_THAT(cli({"verify", run / ("cut_" + name)}).out,
+                    AllOf(HasSubstr("Damaged"), HasSubstr("cut short")));
+        change({"restore", written_by_keras(name), "--from", run / ("cut_" + name), "--match", "out/kernel",
+                "--slots", "keep", "--out", out / name});
+    }
+}
+
+TEST_F(KerasFiles, AShardGoesWithItsIndex) {
+    for (const std::string epoch : {"1", "2"}) {
+        change({"save", written_by_keras("shards.weights.json"), "--out",
+                run / ("e" + epoch + ".weights.json")});
+    }
+    age(run.root());
+    EXPECT_THAT(saves(), ElementsAre("e1.weights.json", "e2.weights.json"));
+    prune_to(1);
+    EXPECT_THAT(entries(), testing::Each(testing::StartsWith("e2")));
+    run.remove("e2_00001.weights.h5");
+    EXPECT_THAT(cli({"verify", run / "e2.weights.json"}).out, HasSubstr("error: e2_00001.weights.h5"));
+}
+
+TEST_F(KerasFiles, TheLogCountsEpochsFromZero) {
+    for (const std::string name : {"weights.01-0.50.hdf5", "weights.02-0.25.hdf5", "weights.03-0.75.hdf5"}) {
+        copy("legacy.h5", name);
+    }
+    run.write("history.csv",
+              "epoch|loss|val_loss|per_class\r\n0|0.5|NA|\"[1, 2]\"\r\n1|0.25|NA|\"[1, "
+              "2]\"\r\n2|0.75|1|\"[1, 2]\"\r\n");
+    age(run.root());
+    change(
+        {"prune", run.root(), "--keep-best", "1", "--metric", "loss", "--mode", "min", "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("weights.02-0.25.hdf5", "weights.03-0.75.hdf5"));
+}
+
+TEST_F(KerasFiles, OtherHdf5FilesAreNoSaves) {
+    std::string data = read_file(written_by_keras("model.weights.h5"));
+    data.replace(data.find("layers"), 6, "images");
+    run.write("train_1.h5", data);
+    run.write("train_2.h5", data);
+    EXPECT_THAT(refusal({"prune", run.root(), "--keep-last", "1"}),
+                HasSubstr("without the weights of a Keras model"));
+}
+
+TEST_F(KerasFiles, ABackupFallsBackAsKerasDoes) {
+    copy("model.weights.h5", "latest.weights.h5");
+    copy("model.weights.h5", "latest.weights.h5.bkp");
+    run.write("training_metadata.json", R"({"epoch": 3, "batch": 0})");
+    run.write("training_metadata.json.bkp", R"({"epoch": 2, "batch": 0})");
+    EXPECT_EQ(list_run(run.root()).resume, "latest.weights.h5");
+    run.truncate("latest.weights.h5", 900);
+    EXPECT_EQ(list_run(run.root()).resume, "latest.weights.h5.bkp");
+    run.remove("latest.weights.h5");
+    EXPECT_EQ(list_run(run.root()).resume, std::nullopt);
+}
+
+TEST_F(KerasFiles, ConvertsToOtherFormatsButNotFromThem) {
+    change({"save", written_by_keras("model.keras"), "--format", "npz", "--strip-optimizer", "--out",
+            run / "m.npz"});
+    EXPECT_THAT(values(run / "m.npz", "layers/dense_1/vars/0"), ElementsAre(0, 1, 2, 3, 4, 5));
+    EXPECT_THAT(refusal({"save", run / "m.npz", "--format", "keras", "--out", out / "m.keras"}),
+                HasSubstr("Restore its variables into"));
+    EXPECT_THAT(
+        refusal({"save", written_by_keras("model.keras"), "--rename", "layers=l", "--out", out / "m.keras"}),
+        HasSubstr("cannot be renamed"));
+}
+
+}  // namespace
+}  // namespace ckptscope::test
