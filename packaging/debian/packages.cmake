@@ -19,9 +19,9 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SOURCE ckptscope)
 
 set(about "ckptscope shows where a training run went NaN, what changed between two
-saves and what is damaged. It reads the checkpoints of TensorFlow, DeepRec,
-MindSpore, Paddle and PyTorch, safetensors and NumPy archives, without the
-framework.
+saves and what is damaged. It reads the checkpoints of TensorFlow, Keras,
+DeepRec, PyTorch, JAX, MindSpore and Paddle, and safetensors, GGUF and NumPy
+files, without the framework.
 ")
 
 set(CPACK_DEBIAN_CLI_PACKAGE_NAME ckptscope-cli)

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Only names that mean a checkpoint. Other programs also use .index, .bin, .pt, .pth, .pb, .npz and .tar. -->
+<!-- Only names that mean a checkpoint. Other programs also use .index, .bin, .pt, .pth, .pb, .h5, .msgpack, .npz and .tar. -->
 <mime-info xmlns="http://www.freedesktop.org/standards/shared-mime-info">
   <mime-type type="application/x-ckptscope-archive">
     <comment>ckptscope archive</comment>
@@ -23,6 +23,15 @@
     <comment>PyTorch checkpoint</comment>
     <glob pattern="*.distcp"/>
     <glob pattern="pytorch_model*.bin"/>
+  </mime-type>
+  <mime-type type="application/x-gguf">
+    <comment>GGUF model</comment>
+    <glob pattern="*.gguf"/>
+  </mime-type>
+  <mime-type type="application/x-keras-model">
+    <comment>Keras model</comment>
+    <glob pattern="*.keras"/>
+    <glob pattern="*.weights.h5"/>
   </mime-type>
   <mime-type type="application/x-paddle-checkpoint">
     <comment>Paddle checkpoint</comment>

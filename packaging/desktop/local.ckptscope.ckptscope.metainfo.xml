@@ -11,14 +11,16 @@
       roll the run back, restore one table or free the disk, with a preview and an undo.
     </p>
     <p>
-      It reads and writes the checkpoints of TensorFlow, DeepRec, MindSpore, Paddle and PyTorch, safetensors and
-      NumPy archives, and needs neither the framework nor the model's code.
+      It reads and writes the checkpoints of TensorFlow, Keras, DeepRec, PyTorch, JAX, MindSpore and Paddle, and
+      safetensors, GGUF and NumPy files, and needs neither the framework nor the model's code.
     </p>
   </description>
   <launchable type="desktop-id">ckptscope.desktop</launchable>
   <provides>
     <binary>ckptscope</binary>
     <mediatype>application/x-ckptscope-archive</mediatype>
+    <mediatype>application/x-gguf</mediatype>
+    <mediatype>application/x-keras-model</mediatype>
     <mediatype>application/x-model-checkpoint</mediatype>
     <mediatype>application/x-paddle-checkpoint</mediatype>
     <mediatype>application/x-pytorch-checkpoint</mediatype>

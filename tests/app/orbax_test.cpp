@@ -58,6 +58,14 @@ TEST_F(OrbaxSaves, AnyBoxOfAGridIsRead) {
     EXPECT_EQ(cli({"stats", run.root(), "--json"}).parsed()["variables"][0]["mean"], 19.5);
 }
 
+TEST_F(OrbaxSaves, AnOldReleasesPlaceholderForAStringIsNoLostArray) {
+    write_item("null");
+    run.write("checkpoint", "\x82\xA1n\xAFPLACEHOLDER://n\xA1w\xAFPLACEHOLDER://w");
+    EXPECT_EQ(cli({"verify", run.root()}).status, 1);
+    run.write("_strings.json", R"({"n": "text"})");
+    EXPECT_EQ(cli({"verify", run.root()}).status, 0);
+}
+
 TEST_F(OrbaxSaves, AnAbsentChunkIsZerosOnlyWhereOrbaxLeavesThemOut) {
     const auto verdict = [this](const std::string& fill_value, const std::string& flags) {
         write_item(fill_value, flags);

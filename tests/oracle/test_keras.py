@@ -147,6 +147,14 @@ class Files(ProgramTest):
             self.assertEqual([slot for slot, weight, _ in slots if not slot.startswith(weight)], [])
             self.assertGreaterEqual(len(slots), least)
 
+    def test_slots_that_fit_two_orders_are_left_open(self):
+        # Without the config, moving averages look like AMSGrad's third slot where all shapes are equal.
+        model = keras.Sequential([keras.Input((8,)), *(layers.Dense(8, use_bias=False) for _ in range(2))])
+        model.compile(optimizers.Adam(use_ema=True), "mse")
+        randomised(model)
+        self.assertEqual(len(self.slots_in(model, save(model, self.folder() / "model.keras"))), 6)
+        self.assertEqual(self.slots_in(model, save(model, self.folder() / "model.weights.h5")), [])
+
     def test_the_values_show_which_slots_a_custom_block_has(self):
         run, model = self.folder(), varied(optimizers.Adam(1e-3))
         model.fit(

@@ -142,9 +142,11 @@ private:
             wrapped.is_object()) {
             entry = &wrapped;
         }
-        std::string kind = entry->is_object()
-                               ? text_in(member_of(*entry, "class_name"))
-                               : std::string((inner_vars != nullptr ? *inner_vars : vars).text("name"));
+        // Keras 2 stores just the name that `compile` was given.
+        std::string kind = text_in(entry->is_object() ? member_of(*entry, "class_name") : *entry);
+        if (kind.empty()) {
+            kind = (inner_vars != nullptr ? *inner_vars : vars).text("name");
+        }
         kind = without_number(lower_case(kind.substr(kind.find('>') + 1)));
         std::erase(kind, '_');  // RMSprop names itself rm_sprop.
         optimizers_.push_back({.path = place.path,

@@ -94,10 +94,7 @@ public:
                 scalars_.states.push_back(state_of({{.variable = index, .label = "slot"}}));
             }
         }
-        std::vector<UnnamedState> states;
-        for (const SlotOrder& order : orders_of(optimizer)) {
-            states = states.empty() ? states_in(slots, order) : std::move(states);
-        }
+        std::vector<UnnamedState> states = states_in(slots, orders_of(optimizer));
         for (const std::size_t slot : states.empty() ? slots : std::vector<std::size_t>()) {
             unplaced_.states.push_back(state_of({{.variable = slot, .label = "slot"}}));
         }
@@ -143,6 +140,29 @@ private:
     StatePool::State state_of(std::vector<Group::Member> slots) const {
         return {.key = std::string(base_name(checkpoint_->variables[slots[0].variable].name)),
                 .slots = std::move(slots)};
+    }
+
+    /// By the order with the fewest slots that fits. Empty if another with as many would group them
+    /// differently.
+    std::vector<UnnamedState> states_in(const std::vector<std::size_t>& slots,
+                                        const std::vector<SlotOrder>& orders) const {
+        const auto variables_of = [](const UnnamedState& each) {
+            std::set<std::size_t> variables;
+            std::ranges::transform(each.state.slots, std::inserter(variables, variables.end()),
+                                   &Group::Member::variable);
+            return variables;
+        };
+        std::vector<UnnamedState> found;
+        for (const SlotOrder& order : orders) {
+            std::vector<UnnamedState> states = states_in(slots, order);
+            if (found.empty()) {
+                found = std::move(states);
+            } else if (states.size() == found.size() &&
+                       !std::ranges::equal(states, found, {}, variables_of, variables_of)) {
+                return {};
+            }
+        }
+        return found;
     }
 
     /// One state for each trained weight. Empty unless the slots' shapes fit this order and the model's

@@ -44,6 +44,7 @@ public:
                      .cause = "two leaves of the tree have this name, so Orbax has saved only one of them"}));
             }
         }
+        read_side_files();
         const nlohmann::json& uses_ocdbt = member_of(metadata, "use_ocdbt");
         const bool has_manifest = storage_->is_file(join_path(folder_, kManifestName));
         if (uses_ocdbt == true && !has_manifest && !arrays_.empty()) {
@@ -57,7 +58,6 @@ public:
             job);
         std::ranges::move(store->files, std::back_inserter(checkpoint_->shards));
         item_->metadata = metadata.is_null() || has_values_in_aggregate ? "" : metadata.dump();
-        read_side_files();
     }
 
 private:
@@ -109,6 +109,7 @@ private:
             for (const nlohmann::json texts = read_json_file(*storage_, join_path(folder_, "_strings.json"));
                  const auto& [name, text] : texts.items()) {
                 strings_->push_back({.name = item_->prefix + name, .value = plain_text(text)});
+                arrays_.erase(name);  // An aggregate file has the same placeholder for a string.
             }
             const std::string path = join_path(folder_, "_sharding");
             std::set<std::string> meshes;
