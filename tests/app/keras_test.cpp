@@ -82,6 +82,27 @@ TEST_F(KerasFiles, TheLogCountsEpochsFromZero) {
     EXPECT_THAT(saves(), ElementsAre("weights.02-0.25.hdf5", "weights.03-0.75.hdf5"));
 }
 
+TEST_F(KerasFiles, ALogMayHaveItsEpochInAnyColumn) {
+    for (const std::string name : {"e1.keras", "e2.keras", "e3.keras"}) {
+        copy("model.keras", name);
+    }
+    run.write("history.csv", " loss , epoch\n0.25, 0\n0.5, 1\n0.75, 2\n");
+    run.write("output.log", "Epoch 1/3\n");
+    age(run.root());
+    change(
+        {"prune", run.root(), "--keep-best", "1", "--metric", "loss", "--mode", "min", "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("e1.keras", "e3.keras"));
+}
+
+TEST_F(KerasFiles, ANewSaveIsNotNamedAfterANanLoss) {
+    for (const std::string name : {"e01-0.50.keras", "e02-0.25.keras", "e03-nan.keras"}) {
+        copy("model.keras", name);
+    }
+    age(run.root());
+    change({"save", run / "e02-0.25.keras", "--into", run.root()});
+    EXPECT_EQ(saves().back(), "e04-0.25.keras");
+}
+
 TEST_F(KerasFiles, OtherHdf5FilesAreNoSaves) {
     std::string data = read_file(written_by_keras("model.weights.h5"));
     data.replace(data.find("layers"), 6, "images");

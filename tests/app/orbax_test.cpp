@@ -64,6 +64,10 @@ TEST_F(OrbaxSaves, AnOldReleasesPlaceholderForAStringIsNoLostArray) {
     EXPECT_EQ(cli({"verify", run.root()}).status, 1);
     run.write("_strings.json", R"({"n": "text"})");
     EXPECT_EQ(cli({"verify", run.root()}).status, 0);
+
+    EXPECT_THAT(change({"save", run.root(), "--rename", "w=v", "--out", out / "renamed"}),
+                HasSubstr("checkpoint lists the old tree"));
+    EXPECT_EQ(values(out / "renamed", "v").size(), 40);
 }
 
 TEST_F(OrbaxSaves, AnAbsentChunkIsZerosOnlyWhereOrbaxLeavesThemOut) {

@@ -88,7 +88,10 @@ bool DraftOptions::has_shards() const {
     }
     const std::string_view format = draft_->format.empty() ? base_->format.id : draft_->format;
     const bool is_sharded = format == base_->format.id && main_part(*base_).shards.size() > 1;
-    return format.starts_with("tf-") || format == "torch-dcp" || format == "safetensors" ||
+    const auto is_shardable = [format](const FormatInfo& info) {
+        return info.id == format && info.is_shardable;
+    };
+    return std::ranges::any_of(session_->backend()->writable_formats(), is_shardable) ||
            (is_sharded && format == "torch") ||
            (format == "paddle-pass" && std::ranges::any_of(base_->variables, [](const Variable& variable) {
                 return variable.slice_count() > 1;

@@ -90,7 +90,7 @@ void fields(auto& f, Is<Fact> auto& v) {
 }
 void fields(auto& f, Is<FormatInfo> auto& v) {
     f(v, v.id, v.title, v.scope_separator, v.has_checksums, v.shard_noun, v.framework, v.partitions_tables,
-      v.has_state_dicts, v.has_fixed_layout, v.has_outputs_last);
+      v.has_state_dicts, v.has_fixed_layout, v.has_outputs_last, v.is_shardable);
 }
 void fields(auto& f, Is<PlainCounter> auto& v) {
     f(v, v.name, v.value);

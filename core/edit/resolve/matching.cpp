@@ -49,6 +49,17 @@ std::optional<std::string> why_unlike(const Checkpoint& base, const Variable& ta
     return mismatch_text(base, target, source, found);
 }
 
+std::optional<std::string> why_scales_would_be_lost(const Checkpoint& base, const Variable& target,
+                                                    const Checkpoint& source, const Variable& found) {
+    if (found.is_packed != target.is_packed) {
+        return fmt::format("it is quantized with scales only in {}", (found.is_packed ? source : base).name);
+    }
+    if (found.has_scale() || target.has_scale()) {
+        return "it is quantized, and its integers cannot be moved without their scale";
+    }
+    return std::nullopt;
+}
+
 class Matcher {
 public:
     Matcher(const OpenDraft& draft, std::size_t number)
@@ -306,13 +317,8 @@ private:
         if (!is_whole && source_->is_of_a_later_rank && !base_->is_of_a_later_rank) {
             return with(Fit::Mismatch, mismatch_text(*base_, target, *source_, source));
         }
-        if (source.is_packed != target.is_packed) {
-            return with(Fit::Mismatch, fmt::format("it is quantized with scales only in {}",
-                                                   (source.is_packed ? source_ : base_)->name));
-        }
-        if (source.has_scale() || target.has_scale()) {
-            return with(Fit::Mismatch,
-                        "it is quantized, and its integers cannot be moved without their scale");
+        if (std::optional<std::string> why = why_scales_would_be_lost(*base_, target, *source_, source)) {
+            return with(Fit::Mismatch, *std::move(why));
         }
         if (damaged_.contains(*source_index)) {
             const Finding& first = *std::ranges::find(source_->findings, source.name, &Finding::variable);

@@ -77,7 +77,10 @@ std::optional<std::string> lay_out_part(const Storage& storage, const ResolvedEd
     const bool is_copied = copy != output.files.end();
     if (part.is_left_out || (!is_copied && !folder_in_place)) {
         std::erase_if(output.files, is_its_copy);
-        output.notes.push_back(fmt::format("{} is left out.", base.name));
+        if (std::string note = fmt::format("{} is left out.", base.name);
+            std::ranges::count(output.notes, note) == 0) {
+            output.notes.push_back(std::move(note));
+        }
         return std::nullopt;
     }
     OutputFiles own = format->writer()->lay_out(storage, part, base.path, job);

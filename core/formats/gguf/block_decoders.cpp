@@ -253,7 +253,7 @@ HWY_INLINE std::uint32_t with_eighth_sign(std::uint32_t word, std::size_t shift)
 
 template <typename Book>
 HWY_INLINE const auto& entry(const Book& book, int low, int high = 0) {
-    return book[static_cast<std::size_t>(low + (256 * high))];
+    return book[static_cast<std::size_t>(low) + (256 * static_cast<std::size_t>(high))];
 }
 
 HWY_INLINE Codes<8> joined(const Codes<4>& first, const Codes<4>& second) {

@@ -8,7 +8,7 @@ namespace {
 /// A table is written as four hexadecimal digits an entry. Each value of the entry is a field of that number,
 /// the lowest first, and indexes `levels`.
 template <typename Book>
-constexpr Book expanded(std::initializer_list<std::int8_t> levels, std::string_view digits) {
+constexpr Book expanded(std::initializer_list<std::int8_t> levels, std::string_view digits) noexcept {
     constexpr std::string_view kDigits = "0123456789abcdef";
     Book book{};
     for (std::size_t next = 0; auto& entry : book) {

@@ -9,6 +9,7 @@
 
 namespace ckptscope::gguf {
 
+// NOLINTBEGIN(readability-identifier-naming): ggml's own names
 /// The numbers that a GGUF file stores.
 enum class TypeId : std::uint8_t {
     F32 = 0,
@@ -46,6 +47,7 @@ enum class TypeId : std::uint8_t {
     NVFP4 = 40,
     Q1_0 = 41,
 };
+// NOLINTEND(readability-identifier-naming)
 
 /// One of ggml's tensor types: plain numbers, or blocks of consecutive values that share their scales.
 struct GgmlType {

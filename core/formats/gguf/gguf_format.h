@@ -5,8 +5,12 @@
 
 namespace ckptscope::gguf {
 
-inline constexpr FormatInfo kGgufInfo{
-    .id = "gguf", .title = "GGUF", .scope_separator = '.', .shard_noun = "file", .framework = "llama.cpp"};
+inline constexpr FormatInfo kGgufInfo{.id = "gguf",
+                                      .title = "GGUF",
+                                      .scope_separator = '.',
+                                      .shard_noun = "file",
+                                      .framework = "llama.cpp",
+                                      .is_shardable = true};
 
 struct GgufOrigin : Origin {
     /// The first file's, without its tensors. The other files of a split model have no metadata of their own.

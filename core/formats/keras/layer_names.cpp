@@ -121,7 +121,7 @@ private:
         return variables;
     }
 
-    bool is_an_optimizer(const hdf5::Object& vars, const Place& place) const {
+    static bool is_an_optimizer(const hdf5::Object& vars, const Place& place) {
         static const RE2 known(
             "(?i)(?:ada(?:m[wa]?x?|grad|delta|factor)|sgd|rm_?sprop|nadam|lion|lamb|ftrl|muon)(?:_\\d+)?",
             RE2::Latin1);

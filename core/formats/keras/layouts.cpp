@@ -21,13 +21,16 @@ bool may_be_a_log(std::string_view name) {
 }
 
 std::vector<FilePtr> logs_in(const Storage& storage, const std::string& folder) {
-    static const RE2 header(R"((?i)\s*(?:sep=.\s*)?"?epoch"?[,;\t| ]"?[a-z_])", RE2::Latin1);
+    // Column names with `epoch` among them, unlike the `Epoch 1/10` of captured output.
+    static const RE2 header(
+        R"((?i)\s*(?:sep=.\s*)?(?:"?[a-z_][\w/]*"? *[,;\t|] *)*"?epoch"? *(?:[,;\t| ] *"?[a-z_]|\r|\n))",
+        RE2::Latin1);
     std::vector<FilePtr> logs;
     const auto is_a_log = [&storage](const Entry& entry, const std::string& path) {
         if (!entry.is_file() || !may_be_a_log(entry.name)) {
             return false;
         }
-        const std::string head = decode_text(read_head(storage.file(path), 64)).text;
+        const std::string head = decode_text(read_head(storage.file(path), 1024)).text;
         re2::StringPiece start(head);
         return RE2::Consume(&start, header);
     };

@@ -30,8 +30,8 @@ public:
 
     void read(JobContext& job) {
         const nlohmann::json metadata = read_json_file(*storage_, join_path(folder_, kTreeMetadataName));
-        const bool has_values_in_aggregate =
-            storage_->is_file(join_path(folder_, kAggregateName)) && read_aggregate(job);
+        item_->has_aggregate = storage_->is_file(join_path(folder_, kAggregateName));
+        const bool has_values_in_aggregate = item_->has_aggregate && read_aggregate(job);
         if (!member_of(metadata, "tree_metadata").is_object() && arrays_.empty() &&
             !has_values_in_aggregate) {
             throw damaged(folder_, fmt::format("it has no {} that lists its tree", kTreeMetadataName));

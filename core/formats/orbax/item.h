@@ -23,6 +23,8 @@ struct TreeItem {
     std::string prefix;
     /// The text of its `_METADATA`. Empty if its tree is in `checkpoint`, or could not be read.
     std::string metadata;
+    /// Old versions also list the tree in a msgpack file, `checkpoint`.
+    bool has_aggregate = false;
 };
 
 /// The name of a step, as in `step_000100` or `120.orbax-checkpoint-tmp`.

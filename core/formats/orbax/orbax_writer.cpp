@@ -74,7 +74,7 @@ public:
     }
 
     /// Names are relative to the item. `_METADATA` comes last.
-    std::vector<NewFile> files() && {
+    std::vector<NewFile> files() {
         std::vector<NewFile> files;
         std::map<std::string, const Item*> unplaced = arrays_;
         keep_leaves(unplaced);
@@ -86,9 +86,12 @@ public:
             }
             std::ranges::move(array_files(name, array->variable), std::back_inserter(files));
         }
-        files.push_back(NewFile::with_text(std::string(kTreeMetadataName), std::move(*this).metadata_text()));
+        files.push_back(NewFile::with_text(std::string(kTreeMetadataName), metadata_text()));
         return files;
     }
+
+    /// Known once the files have been made.
+    bool keeps_tree() const { return keeps_tree_; }
 
 private:
     /// Empty nodes stay, since a restore fails if the trees differ. A list keeps its length.
@@ -139,10 +142,11 @@ private:
     }
 
     /// Orbax builds a list by appending, so its elements must come in order.
-    std::string metadata_text() && {
+    std::string metadata_text() {
         std::ranges::sort(leaves_, natural_less,
                           [](const Leaf& leaf) -> std::string_view { return leaf.tuple; });
         std::vector<std::string> entries;
+        entries.reserve(leaves_.size());
         for (const Leaf& leaf : leaves_) {
             entries.push_back(
                 fmt::format("{}: {}", json(leaf.tuple).dump(-1, ' ', true), leaf.entry.dump(-1, ' ', true)));
@@ -258,9 +262,19 @@ private:
                 "rewrite",
                 Hint(Remedy::Format, "converts it") + "Or restore it with Orbax, and save it again.");
         }
-        for (NewFile& file : ItemWriter(*resolved_, item, arrays).files()) {
-            file.name.insert(0, item.name.empty() ? "" : item.name + "/");
+        ItemWriter writer(*resolved_, item, arrays);
+        const std::string folder = item.name.empty() ? "" : item.name + "/";
+        for (NewFile& file : writer.files()) {
+            file.name.insert(0, folder);
             output_->files.push_back(std::move(file));
+        }
+        if (const std::string aggregate = folder + std::string(kAggregateName);
+            !writer.keeps_tree() && item.has_aggregate) {
+            outdated_.insert(aggregate);
+            output_->warnings.push_back(
+                fmt::format("{} lists the old tree, and is left out. Orbax 0.4 needs that file, so load the "
+                            "result with a current version.",
+                            aggregate));
         }
     }
 
@@ -276,7 +290,7 @@ private:
                     std::string_view(name).substr(item.empty() ? 0 : std::min(name.size(), item.size() + 1));
                 return (item.empty() || item == folder) && (own == kTreeMetadataName || is_array_data(own));
             };
-            if (name == kStepMetadataName || removed.contains(folder) ||
+            if (name == kStepMetadataName || outdated_.contains(name) || removed.contains(folder) ||
                 std::ranges::any_of(rewritten, is_replaced)) {
                 continue;
             }
@@ -308,6 +322,7 @@ private:
     const ResolvedEdit* resolved_;
     const Checkpoint* base_;
     OutputFiles* output_;
+    std::set<std::string> outdated_;
 };
 
 }  // namespace

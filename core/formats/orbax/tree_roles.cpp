@@ -116,7 +116,7 @@ void group_with_weights(Checkpoint& checkpoint) {
     for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
         const Variable& slot = checkpoint.variables[index];
         const bool is_state = slot.role == Role::OptimizerState;
-        if (!is_state && !(slot.role == Role::Weight && is_an_average(slot.name))) {
+        if (!is_state && (slot.role != Role::Weight || !is_an_average(slot.name))) {
             continue;
         }
         const auto [found, start] = weights.find(slot);

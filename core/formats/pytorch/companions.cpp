@@ -166,7 +166,7 @@ std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit&
             (!keeps_name && is_usual_weights_name(name)) ||
             (resolved.strips_optimizer && is_optimizer_entry(name)) ||
             (resolved.dequantized_to && is_quantization_config(name))) {
-            remarks.notes.push_back(fmt::format("{} is not copied.", name));
+            remarks.notes.push_back(fmt::format("{} is left out.", name));
             continue;
         }
         entries.insert(name.substr(0, name.find('/')));

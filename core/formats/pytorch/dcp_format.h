@@ -12,7 +12,8 @@ inline constexpr FormatInfo kDcpInfo{.id = "torch-dcp",
                                      .scope_separator = '.',
                                      .has_checksums = true,
                                      .framework = "PyTorch DCP",
-                                     .has_state_dicts = true};
+                                     .has_state_dicts = true,
+                                     .is_shardable = true};
 
 struct DcpOrigin : Origin {
     FilePtr metadata;

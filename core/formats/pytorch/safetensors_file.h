@@ -11,7 +11,8 @@ inline constexpr FormatInfo kSafetensorsInfo{.id = "safetensors",
                                              .title = "safetensors",
                                              .scope_separator = '.',
                                              .framework = "PyTorch",
-                                             .has_state_dicts = true};
+                                             .has_state_dicts = true,
+                                             .is_shardable = true};
 
 /// One file of the safetensors format: a JSON header, and the tensors end to end.
 struct SafetensorsFile {

@@ -224,6 +224,15 @@ void add_siblings(const Storage& storage, const Checkpoint& base, OutputFiles& o
     }
 }
 
+void warn_of_a_misleading_name(Encoding encoding, const FormatInfo& format, OutputFiles& output) {
+    if (has_weights_suffix(output.path) &&
+        is_named_safetensors(output.path) != (encoding == Encoding::Safetensors)) {
+        output.warnings.push_back(fmt::format(
+            "This is written as {}, though its name suggests another format. --format chooses the format.",
+            format.title));
+    }
+}
+
 }  // namespace
 
 bool has_weights_suffix(std::string_view name) {
@@ -276,13 +285,8 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
         if (!is_of_a_model && (!resolved.is_export || path == base.path)) {
             add_siblings(storage, base, output);
         }
-        if (has_weights_suffix(output.path) &&
-            is_named_safetensors(output.path) != (encoding_ == Encoding::Safetensors) &&
-            (path != base.path || base.format.id != info().id)) {
-            output.warnings.push_back(
-                fmt::format("This is written as {}, though its name suggests another format. --format "
-                            "chooses the format.",
-                            info().title));
+        if (path != base.path || base.format.id != info().id) {
+            warn_of_a_misleading_name(encoding_, info(), output);
         }
     }
     output.commit_marker = output.files.back().name;

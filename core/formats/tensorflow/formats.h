@@ -15,7 +15,8 @@ public:
                 .has_checksums = true,
                 .framework = kFramework,
                 .partitions_tables = true,
-                .has_outputs_last = true};
+                .has_outputs_last = true,
+                .is_shardable = true};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
@@ -33,7 +34,8 @@ public:
                 .has_checksums = true,
                 .framework = kFramework,
                 .partitions_tables = true,
-                .has_outputs_last = true};
+                .has_outputs_last = true,
+                .is_shardable = true};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;

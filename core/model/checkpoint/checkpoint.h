@@ -136,6 +136,8 @@ struct FormatInfo {
     bool has_fixed_layout = false;
     /// A kernel has its output channels on its last axis, and not on its first.
     bool has_outputs_last = false;
+    /// Any save in it can be written as several files.
+    bool is_shardable = false;
 };
 
 /// A count of steps or epochs that is stored beside the variables, as a pickled number is.

@@ -23,10 +23,8 @@ public:
 
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) final;
 
-protected:
-    virtual void decode(std::uint64_t row, std::uint64_t column, std::span<float> out) = 0;
-
 private:
+    virtual void decode(std::uint64_t row, std::uint64_t column, std::span<float> out) = 0;
     std::uint64_t row_length_;
 };
 

@@ -334,6 +334,17 @@ std::string NumberedName::with_count(std::uint64_t count, Time time) const {
     return std::string(text_).replace(number.start, number.length, own);
 }
 
+std::string NumberedName::filled_in_from(const NumberedName& other) const {
+    std::string name = text_;
+    for (std::size_t index = numbers_.size() == other.numbers_.size() ? numbers_.size() : 0; index-- > 0;) {
+        if (const Number& own = numbers_[index]; own.kind == Kind::Metric && !is_digit(text_[own.start])) {
+            name.replace(own.start, own.length, other.text_, other.numbers_[index].start,
+                         other.numbers_[index].length);
+        }
+    }
+    return name;
+}
+
 std::string NumberedName::padded() const {
     return std::string(text_).insert(numbers_.at(main_.value()).start, "0");
 }

@@ -39,6 +39,8 @@ public:
 
     /// The name of a later save. A date becomes `time`.
     std::string with_count(std::uint64_t count, Time time) const;
+    /// The name with the metrics of `other` wherever its own are `nan` or `inf`.
+    std::string filled_in_from(const NumberedName& other) const;
     /// The name with a leading zero on its count. A trainer parses that as the same number.
     std::string padded() const;
 
