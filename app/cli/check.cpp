@@ -30,7 +30,7 @@ void write_check(const Console& console, const RunCheck& check, const Findings& 
 
 void print_check(const Invocation& call, const RunCheck& check, const Findings& findings) {
     const Console& console = *call.console;
-    const std::string scope = check.is_one_save
+    const std::string scope = check.is_one_save && check.diagnosis.save_count > 1
                                   ? "judged with " + count_of(check.diagnosis.save_count - 1, "earlier save")
                                   : count_of(check.diagnosis.save_count, "save");
     console.heading(

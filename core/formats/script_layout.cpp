@@ -75,6 +75,19 @@ bool numbers_models(const std::vector<Save*>& saves) {
                                (gaps.size() + 1 == saves.size() && std::ranges::any_of(numbers, is_a_seed)));
 }
 
+/// A new optimizer counts from zero, as in a second phase of training. The epochs then give the order.
+void distrust_steps_that_go_back(std::vector<Save>& saves) {
+    std::vector<std::uint64_t> steps;
+    for (const Save& save : saves) {
+        if (save.step && save.stored_step) {
+            steps.push_back(*save.stored_step);
+        }
+    }
+    if (!std::ranges::is_sorted(steps)) {
+        std::ranges::for_each(saves, [](Save& save) { save.stored_step.reset(); });
+    }
+}
+
 class ScriptLayout final : public NumberedLayout {
 public:
     ScriptLayout(std::shared_ptr<const std::vector<ScriptRules>> all, const ScriptRules& rules)
@@ -161,7 +174,7 @@ protected:
             save.mark_incomplete(*std::move(flaw));
         }
         if (!is_a_folder && save.state == SaveState::Complete && rules_->read_counters) {
-            rules_->read_counters(storage.file(save.path), save, job);
+            rules_->read_counters(storage, save, job);
         }
     }
 
@@ -174,6 +187,9 @@ protected:
     /// A number without a label may identify a model rather than a training step.
     void number_saves(Run& run) const override {
         read_names(run);
+        if (rules_->counts_epochs) {
+            distrust_steps_that_go_back(run.saves);
+        }
         static const RE2 names_steps(R"((?i)step|iter|batch|update)", RE2::Latin1);
         if (rules_->counts_epochs && std::ranges::none_of(run.saves, [](const Save& save) {
                 return save.step && RE2::PartialMatch(save.name, names_steps);

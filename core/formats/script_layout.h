@@ -28,7 +28,7 @@ struct ScriptRules {
     std::function<std::optional<std::string>(const Storage&, const std::string& folder, JobContext&)>
         flaw_in_folder;
     /// Reads the stored epoch and step of a single-file save.
-    std::function<void(const FilePtr&, Save&, JobContext&)> read_counters;
+    std::function<void(const Storage&, Save&, JobContext&)> read_counters;
     /// A number without a label counts epochs, and not steps.
     bool counts_epochs = false;
     /// For a framework that logs in its own way: see `RunLayout::is_run_file` and `RunLayout::read_scalars`.

@@ -8,6 +8,7 @@
 #include "core/io/local_storage.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "core/model/run/loss_curve.h"
+#include "core/model/run/trainings.h"
 #include "core/workspace/last_check.h"
 
 namespace ckptscope {
@@ -24,10 +25,13 @@ std::vector<Fault> unresolved_history_faults(const Diagnosis& diagnosis) {
     return faults;
 }
 
-/// The run as it was when `last` had just been written. Damage to the other saves does not concern that one.
+/// The run as it was when `last` had just been written. Damaged saves and other trainings do not concern that
+/// one.
 Run run_up_to(Run run, const std::string& last) {
     run.saves.erase(std::next(std::ranges::find(run.saves, last, &Save::name)), run.saves.end());
-    std::erase_if(run.saves, [&last](const Save& save) { return save.name != last && !is_sound(save); });
+    std::erase_if(run.saves, [own = run.saves.back()](const Save& save) {
+        return save.name != own.name && (!is_sound(save) || are_of_different_trainings(save, own));
+    });
     run.resume = run.resume == last ? run.resume : std::nullopt;
     run.pointed_at = run.resume_increment = std::nullopt;
     run.needs_repair = run.is_interrupted = false;

@@ -71,7 +71,7 @@ TEST_F(KerasFiles, AShardGoesWithItsIndex) {
 
 TEST_F(KerasFiles, TheLogCountsEpochsFromZero) {
     for (const std::string name : {"weights.01-0.50.hdf5", "weights.02-0.25.hdf5", "weights.03-0.75.hdf5"}) {
-        copy("legacy.h5", name);
+        change({"save", written_by_keras("legacy.h5"), "--strip-optimizer", "--out", run / name});
     }
     run.write("history.csv",
               "epoch|loss|val_loss|per_class\r\n0|0.5|NA|\"[1, 2]\"\r\n1|0.25|NA|\"[1, "
@@ -101,6 +101,21 @@ TEST_F(KerasFiles, ANewSaveIsNotNamedAfterANanLoss) {
     age(run.root());
     change({"save", run / "e02-0.25.keras", "--into", run.root()});
     EXPECT_EQ(saves().back(), "e04-0.25.keras");
+}
+
+TEST_F(KerasFiles, ASaveIsJudgedOnlyWithItsOwnTraining) {
+    for (const std::string name :
+         {"student", "teacher", "fold0_epoch1", "fold0_epoch2", "fold1_epoch1", "fold1_epoch2"}) {
+        copy("model.keras", name + ".keras");
+    }
+    EXPECT_THAT(cli({"check", run / "teacher.keras"}).out, HasSubstr("Keras · 1 save"));
+    EXPECT_THAT(cli({"check", run / "fold1_epoch2.keras"}).out, HasSubstr("with 1 earlier save"));
+}
+
+TEST_F(KerasFiles, LeavingOutAWeightSaysHowTheResultLoads) {
+    EXPECT_THAT(change({"save", written_by_keras("model.keras"), "--exclude", "layers/dense_1/*", "--out",
+                        out / "m.keras"}),
+                HasSubstr("skip_mismatch"));
 }
 
 TEST_F(KerasFiles, OtherHdf5FilesAreNoSaves) {

@@ -70,6 +70,25 @@ TEST_F(OrbaxSaves, AnOldReleasesPlaceholderForAStringIsNoLostArray) {
     EXPECT_EQ(values(out / "renamed", "v").size(), 40);
 }
 
+TEST_F(OrbaxSaves, PruningKeepsWhatMayBeTheManagersBest) {
+    add_steps({"1", "2", "3", "4", "5"});
+    for (const auto& [step, loss, bonus] :
+         {std::tuple(1, 9, 5), {2, 1, 5}, {3, 5, 7}, {4, 6, 5}, {5, 6, 5}}) {
+        run.write(fmt::format("{}/metrics/metrics", step),
+                  fmt::format(R"({{"loss": {}, "bonus": {}, "step": {}}})", loss, bonus, step));
+    }
+    age_in_order({"1", "2", "3", "4", "5"});
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("2", "3", "5"));
+}
+
+TEST_F(OrbaxSaves, ACounterThatTheNamesDoNotFollowStays) {
+    add_steps({"1", "2"});
+    const std::vector<double> step = values(run / "2", "step");
+    change({"save", run / "2", "--into", run.root()});
+    EXPECT_EQ(values(run / "3", "step"), step);
+}
+
 TEST_F(OrbaxSaves, AnAbsentChunkIsZerosOnlyWhereOrbaxLeavesThemOut) {
     const auto verdict = [this](const std::string& fill_value, const std::string& flags) {
         write_item(fill_value, flags);

@@ -99,14 +99,14 @@ def state_of(model):
 
 
 class Files(ProgramTest):
-    def slots_in(self, model, path):
+    def slots_in(self, model, path, is_merged=False):
         """For each slot of the optimizer, the weight that it is known to belong to."""
         listing = {each["name"]: each for each in self.ask("ls", path)["variables"]}
         values = {name: data for name, (_, _, data) in self.seen(path).items()}
         by_value = {
             each.numpy().tobytes(): each for each in [*model.weights, *model.optimizer.variables] if each.ndim
         }
-        self.assertEqual(by_value.keys() - set(values.values()), set())
+        self.assertTrue(is_merged or by_value.keys() <= set(values.values()))
         return [
             (by_value[values[name]].name, by_value[values[each["slot_of"]]].path.replace("/", "_"), each)
             for name, each in listing.items()
@@ -169,6 +169,40 @@ class Files(ProgramTest):
         for number, variable in enumerate(model.optimizer.variables):
             expected = older.optimizer.variables[number] if f"{name}_" in variable.name else variable
             np.testing.assert_array_equal(restored.optimizer.variables[number], expected, variable.name)
+
+    def test_a_quantized_layer_is_restored_with_its_scales(self):
+        for mode in ("int8", "int4"):
+            old, new = small(), small()
+            for model in (old, new):
+                model.quantize(mode)
+            base, source = (save(model, self.folder() / "m.keras") for model in (new, old))
+            result = self.written(
+                "restore", base, "--from", source, "--match", "first/kernel", name="r.keras"
+            )
+            np.testing.assert_array_equal(load(result).layers[0](X), old.layers[0](X))
+
+    def test_lora_in_one_layer_leaves_the_slots_of_the_others_known(self):
+        model = small()
+        model.layers[0].enable_lora(2)
+        slots = self.slots_in(randomised(model), save(model, self.folder() / "m.weights.h5"), is_merged=True)
+        self.assertEqual([slot for slot, weight, _ in slots if not slot.startswith(weight)], [])
+        self.assertIn("net_head_kernel_momentum", [slot for slot, _, _ in slots])
+
+    def test_saves_without_an_epoch_are_ordered_by_their_iterations(self):
+        run, model = self.folder(), small()
+        for name in ("m-0.9", "m-0.5", "m-0.7"):
+            model.fit(X, Y, verbose=0)
+            save(model, run / f"{name}.keras")
+        names = [each["name"] for each in self.ask("history", run)["checkpoints"]]
+        self.assertEqual(names, ["m-0.9.keras", "m-0.5.keras", "m-0.7.keras"])
+
+    def test_a_new_optimizer_does_not_put_its_epochs_first(self):
+        run, model = self.folder(), small()
+        saving = [keras.callbacks.ModelCheckpoint(run / "e{epoch}.keras")]
+        model.fit(X, Y, epochs=3, callbacks=saving, verbose=0)
+        model.compile("adam", "mse")
+        model.fit(X, Y, initial_epoch=3, epochs=4, callbacks=saving, verbose=0)
+        self.assertEqual(self.ask("history", run)["newest_complete"], "e4.keras")
 
     def test_a_legacy_file_keeps_names_that_are_not_ascii(self):
         model = keras.Sequential([keras.Input((2,)), layers.Dense(3, name="größe")])

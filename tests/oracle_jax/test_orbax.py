@@ -224,6 +224,27 @@ class Runs(ProgramTest):
         self.assertEqual((step, len(older)), (41, 6))
         self.assert_same(state, states[30] | older | exactly({"step": np.int32(41)}))
 
+    def test_random_keys_and_json_items_are_restored_and_verified(self):
+        run = self.folder()
+        writer = manager(run)
+        for step in (1, 2):
+            items = ocp.args.Composite(
+                state=ocp.args.StandardSave({"w": np.full(4, step, np.float32)}),
+                rng=ocp.args.JaxRandomKeySave(jax.random.key(step)),
+                seeds=ocp.args.NumpyRandomKeySave(np.random.RandomState(step).get_state()),
+                config=ocp.args.JsonSave([step]),
+            )
+            writer.save(step, args=items)
+        backdate(run)
+        self.change("restore", run, "--from", run / "1", "--match", "rng/*", "--into", run)
+        items = manager(run).restore(3, args=ocp.args.Composite(rng=ocp.args.JaxRandomKeyRestore()))
+        np.testing.assert_array_equal(jax.random.key_data(items.rng), jax.random.key_data(jax.random.key(1)))
+        self.assertTrue(self.ask("verify", run / "3")["ok"])
+        for name in ("rng/*/checkpoint/0", "rng/*_metadata/metadata", "seeds/*/_METADATA", "config/metadata"):
+            damaged = shutil.copytree(run / "2", self.folder() / "2")
+            next(damaged.glob(name)).write_bytes(b"")
+            self.assertFalse(self.ask("verify", damaged, status=1)["ok"], name)
+
     def test_a_manager_resumes_after_a_roll_back_a_repair_and_pruning(self):
         run, states = self.trained()
         shutil.copytree(run / "40", run / "50.orbax-checkpoint-tmp")

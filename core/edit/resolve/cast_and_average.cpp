@@ -22,7 +22,7 @@ using Item = ResolvedEdit::Item;
 bool counts_steps(const Variable& variable) {
     // A weight with one element has one-element slots too, so recognise those by name.
     static const RE2 slot(
-        R"((?i)(exp_avg|_avg|moment|velocity|accum|/ada[mg]|/rmsprop|/ftrl|average)[^/.]*$|[/.]([mv]|sum)$)");
+        R"((?i)(exp_avg|_avg|moment|velocity|accum|/ada[mg]|/rmsprop|/ftrl|average)[^/.]*$|[/.]([mv]|sum|norm|linear|slot_\d)$|\.(mu|nu|trace|sum_of_squares)\.)");
     return variable.role == Role::Bookkeeping ||
            (variable.role == Role::OptimizerState && variable.count() == 1 &&
             !RE2::PartialMatch(variable.display_name(), slot));
@@ -92,7 +92,7 @@ public:
                 result.dtype = items[index]->variable.dtype;
                 uncast_.push_back(result.display_name());
             }
-            cast_count_ += result.dtype != items[index]->variable.dtype ? 1U : 0U;
+            cast_count_ += name_of(result.dtype) != items[index]->variable.stored_type() ? 1U : 0U;
             items[index]->variable = std::move(result);
             items[index]->stored = nullptr;
         }
@@ -110,7 +110,8 @@ private:
             throw cast_error(variable,
                              fmt::format("it is quantized with a scale, so its stored values cannot be {}",
                                          others_.empty() ? "cast" : "averaged"),
-                             "Take the weights from before they were quantized.");
+                             Hint(Remedy::ListVariables, "says why it is not decoded") +
+                                 "Or take the weights from before they were quantized.");
         }
         if (variable.encoding() != nullptr && is_float) {
             return draft_->cast ? true : throw cannot_quantize(variable);

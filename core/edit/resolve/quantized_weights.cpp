@@ -67,6 +67,13 @@ void resolve_quantized(const OpenDraft& draft, const FormatInfo& format, Resolve
         }
     }
     if (dequantized.empty()) {
+        const auto packed = std::ranges::count_if(
+            resolved.items, [](const ResolvedEdit::Item& item) { return item.variable.is_packed; });
+        if (draft.cast && packed > 0) {
+            remarks.warnings.push_back(
+                fmt::format("The model stays quantized, since ckptscope cannot decode {}.",
+                            count_of(static_cast<std::size_t>(packed), "weight")));
+        }
         return;
     }
     for (const ResolvedEdit::Item& item : resolved.items) {

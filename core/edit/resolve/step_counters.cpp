@@ -10,11 +10,6 @@
 namespace ckptscope {
 namespace {
 
-std::optional<std::uint64_t> read_counter(const Variable& counter, JobContext& job) {
-    ReadContext context(job);
-    return parse_number<std::uint64_t>(read_box(counter, Box::whole(counter.shape), context).text(0));
-}
-
 Values counter_value(const Variable& counter, std::uint64_t step) {
     Values value(counter.dtype, 1);
     const auto as_float = static_cast<float>(step);
@@ -115,6 +110,13 @@ bool set_counters(const EditTarget& target, ResolvedEdit& resolved, std::uint64_
         return true;
     }
     const StepCounters numbering = numbering_of(target, *resolved.base, job);
+    // Saves may be numbered by epoch, while the counter drives the learning rate.
+    if (!numbering.is_evident && !numbering.counters.empty() && target.run.representative() != nullptr) {
+        remarks.notes.push_back(fmt::format(
+            "{} stays as it is, since the names of this run's saves do not follow it.",
+            resolved.base->variables[resolved.base->index_of(numbering.counters[0]).value()].display_name()));
+        return false;
+    }
     bool is_set = false;
     for (const std::string& name : numbering.counters) {
         ResolvedEdit::Item* item = item_named(resolved, name);
@@ -132,12 +134,6 @@ bool set_counters(const EditTarget& target, ResolvedEdit& resolved, std::uint64_
             remarks.notes.push_back(fmt::format("{} is set from {} to {}, to match the name.",
                                                 counter.display_name(),
                                                 before ? grouped(*before) : "its old value", grouped(step)));
-        }
-        if (!numbering.is_evident && target.run.representative() != nullptr && before != step) {
-            remarks.warnings.push_back(
-                fmt::format("The names of this run's saves do not follow {}. If the program numbers them by "
-                            "something else, keep the counter as it is.",
-                            counter.display_name()));
         }
     }
     return is_set;

@@ -188,6 +188,13 @@ OutputFiles KerasFormat::lay_out(const Storage& storage, const ResolvedEdit& res
 
     OutputFiles output;
     output.path = output.commit_marker = base_name(path);
+    const auto is_a_weight = [](const Variable& variable) { return variable.role == Role::Weight; };
+    if (std::ranges::count_if(resolved.items, is_a_weight, &Item::variable) <
+        std::ranges::count_if(base.variables, is_a_weight)) {
+        output.warnings.emplace_back(
+            "It lacks some of the model's weights, so Keras loads it only with load_weights(..., "
+            "skip_mismatch=True).");
+    }
     const KerasWriter writer(resolved, *origin);
     const std::vector<FilePtr> unchanged = unchanged_shards(resolved, info());
     if (container == Container::Shards) {

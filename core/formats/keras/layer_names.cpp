@@ -11,6 +11,7 @@
 #include "core/base/text.h"
 #include "core/codec/json_text.h"
 #include "core/formats/keras/roles.h"
+#include "core/model/checkpoint/grouping.h"
 
 namespace ckptscope::keras {
 namespace {
@@ -158,6 +159,38 @@ private:
         }
     }
 
+    /// After `model.quantize`, a layer has integers, perhaps a bias, and then what decodes the integers. GPTQ
+    /// and AWQ put the bias first. Returns their names, or none for any other layer.
+    Names group_quantized(const std::vector<std::size_t>& variables, const std::string& hint) {
+        const auto codes = std::ranges::find_if(variables, [this](std::size_t index) {
+            const Variable& variable = checkpoint_->variables[index];
+            return (variable.dtype == DType::Int8 || variable.dtype == DType::UInt8) &&
+                   variable.shape.size() > 1;
+        });
+        if (codes == variables.end() || codes + 1 == variables.end() || codes - variables.begin() > 1) {
+            return {};
+        }
+        Names names = {"kernel"};
+        if (codes != variables.begin()) {
+            names = {"bias", "kernel"};
+        } else if (lower_case(hint).find("emb") != std::string::npos) {
+            names = {"embeddings"};
+        } else if (variables.size() % 2 == 1) {
+            names = {"kernel", "bias"};
+        }
+        std::vector<Group::Member> scales;
+        for (const std::size_t index : variables | std::views::drop(names.size())) {
+            checkpoint_->variables[index].counts_as_parameters = false;
+            scales.push_back({.variable = index, .label = "scale", .kind = Group::Kind::Scale});
+        }
+        if (scales.empty()) {
+            return {};
+        }
+        checkpoint_->variables[*codes].is_packed = true;
+        add_to_group(*checkpoint_, *codes, scales);
+        return names;
+    }
+
     /// Names a layer's own variables, and returns the trainable ones.
     std::vector<std::size_t> name_variables(const hdf5::Object& vars, const Place& place,
                                             const std::string& name, const std::string& scope) {
@@ -165,7 +198,10 @@ private:
         std::vector<const Shape*> shapes;
         std::ranges::transform(variables, std::back_inserter(shapes),
                                [this](std::size_t index) { return &checkpoint_->variables[index].shape; });
-        const Names names = shapes.empty() ? Names() : variable_names(place, name, shapes);
+        Names names = group_quantized(variables, place.key + " " + name);
+        if (names.empty() && !shapes.empty()) {
+            names = variable_names(place, name, shapes);
+        }
         const bool is_a_metric = RE2::PartialMatch(place.path, metrics_);
         std::vector<std::size_t> trainable;
         for (std::size_t number = 0; number < variables.size(); ++number) {
@@ -173,7 +209,8 @@ private:
             const std::string_view own = number < names.size() ? names[number] : "";
             variable.friendly_name = scope + std::string(own.empty() ? base_name(variable.name) : own);
             variable.is_named_by_position = true;
-            variable.counts_as_parameters = names.empty() || names[0] != "mean";
+            variable.counts_as_parameters =
+                variable.counts_as_parameters && (names.empty() || names[0] != "mean");
             variable.role = is_a_metric ? Role::Bookkeeping : variable.role;
             if (is_float_parameter(variable) && !place.is_frozen) {
                 trainable.push_back(variables[number]);

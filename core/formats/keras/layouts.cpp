@@ -11,6 +11,7 @@
 #include "core/formats/endings.h"
 #include "core/formats/keras/keras_format.h"
 #include "core/formats/save_files.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::keras {
 namespace {
@@ -67,6 +68,17 @@ std::vector<std::string> shards_of(const Storage& storage, const std::string& pa
         shards.push_back(shard_name(path, shards.size()));
     }
     return shards;
+}
+
+void read_iteration(const Storage& storage, Save& save, JobContext& job) {
+    try {
+        const Checkpoint checkpoint = KerasFormat().open(storage, save.path, job);
+        if (checkpoint.step_counter) {
+            save.stored_step = read_counter(checkpoint.variables[*checkpoint.step_counter], job);
+        }
+    } catch (const Error&) {
+        // Ignored: inspecting the save reports what is wrong.
+    }
 }
 
 constexpr std::string_view kBackupWeights = "latest.weights.h5";
@@ -187,6 +199,7 @@ ScriptRules checkpoint_rules() {
             .is_a_part = is_part_of_a_model,
             .companions_of = shards_of,
             .is_cut = is_cut_short,
+            .read_counters = read_iteration,
             .counts_epochs = true,
             .is_log = may_be_a_log,
             .read_log = read_logs};

@@ -94,7 +94,11 @@ public:
                 scalars_.states.push_back(state_of({{.variable = index, .label = "slot"}}));
             }
         }
-        std::vector<UnnamedState> states = states_in(slots, orders_of(optimizer));
+        const std::vector<SlotOrder> orders = orders_of(optimizer);
+        std::vector<UnnamedState> states = states_in(slots, orders, Factors::None);
+        if (states.empty()) {
+            states = states_in(slots, orders, Factors::Possible);
+        }
         for (const std::size_t slot : states.empty() ? slots : std::vector<std::size_t>()) {
             unplaced_.states.push_back(state_of({{.variable = slot, .label = "slot"}}));
         }
@@ -135,6 +139,9 @@ public:
     }
 
 private:
+    /// LoRA's factors have slots, but are merged into their kernel when it is saved.
+    enum class Factors : std::uint8_t { None, Possible };
+
     const Shape& shape_of(std::size_t variable) const { return checkpoint_->variables[variable].shape; }
 
     StatePool::State state_of(std::vector<Group::Member> slots) const {
@@ -145,7 +152,7 @@ private:
     /// By the order with the fewest slots that fits. Empty if another with as many would group them
     /// differently.
     std::vector<UnnamedState> states_in(const std::vector<std::size_t>& slots,
-                                        const std::vector<SlotOrder>& orders) const {
+                                        const std::vector<SlotOrder>& orders, Factors factors) const {
         const auto variables_of = [](const UnnamedState& each) {
             std::set<std::size_t> variables;
             std::ranges::transform(each.state.slots, std::inserter(variables, variables.end()),
@@ -154,7 +161,7 @@ private:
         };
         std::vector<UnnamedState> found;
         for (const SlotOrder& order : orders) {
-            std::vector<UnnamedState> states = states_in(slots, order);
+            std::vector<UnnamedState> states = states_in(slots, order, factors);
             if (found.empty()) {
                 found = std::move(states);
             } else if (states.size() == found.size() &&
@@ -167,7 +174,8 @@ private:
 
     /// One state for each trained weight. Empty unless the slots' shapes fit this order and the model's
     /// weights.
-    std::vector<UnnamedState> states_in(const std::vector<std::size_t>& slots, const SlotOrder& order) const {
+    std::vector<UnnamedState> states_in(const std::vector<std::size_t>& slots, const SlotOrder& order,
+                                        Factors factors) const {
         if (order.size() == 0 || slots.size() % order.size() != 0) {
             return {};
         }
@@ -190,8 +198,9 @@ private:
             take(order.after, ((order.before.size() + run) * count) + weight, count);
             const Shape& shape = shape_of(own[0].variable);
             const auto has_it = [&](const Group::Member& slot) { return shape_of(slot.variable) == shape; };
-            if (!std::ranges::all_of(own, has_it) || !shapes_.contains(shape) ||
-                ++used[shape] > shapes_.at(shape)) {
+            const bool fits = shapes_.contains(shape) ? ++used[shape] <= shapes_.at(shape)
+                                                      : factors == Factors::Possible && shape.size() > 1;
+            if (!std::ranges::all_of(own, has_it) || !fits) {
                 return {};
             }
             states.push_back({.state = state_of(std::move(own)), .shape = shape});

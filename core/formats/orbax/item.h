@@ -41,6 +41,9 @@ bool is_a_tree_item(const Storage& storage, const std::string& folder);
 bool is_a_step(const Storage& storage, const std::string& folder);
 /// The `TreeItem::name`s of a step, with those that it should have and has lost.
 std::vector<std::string> tree_items_in(const Storage& storage, const std::string& step);
+/// The trees inside an item that is no tree itself, such as `rng/jax_random_key`.
+std::vector<std::string> inner_items_in(const Storage& storage, const std::string& step,
+                                        const std::string& item);
 /// Why the step is not complete, as a phrase for a message. It reads no array.
 std::optional<std::string> flaw_in_step(const Storage& storage, const std::string& step);
 

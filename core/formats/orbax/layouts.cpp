@@ -1,13 +1,16 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "core/codec/json_text.h"
 #include "core/formats/header_probe.h"
 #include "core/formats/orbax/formats.h"
 #include "core/formats/save_files.h"
+#include "core/model/run/save_metrics.h"
 
 namespace ckptscope::orbax {
 namespace {
@@ -21,6 +24,50 @@ void add_metrics(const nlohmann::json& metrics, const std::string& scope, double
         } else if (value.is_object()) {
             add_metrics(value, scope + name + "/", step, series);
         }
+    }
+}
+
+/// A manager with a `best_fn` stores the metrics in each step.
+SeriesByName metrics_of(const Storage& storage, const Run& run, Findings& findings, JobContext& job) {
+    SeriesByName stored;
+    for (const Save& save : run.saves) {
+        try {
+            job.throw_if_cancelled();
+            if (save.step && save.state == SaveState::Complete) {
+                add_metrics(read_json_file(storage, join_path(save.path, kMetricsName)), "",
+                            static_cast<double>(*save.step), stored);
+            }
+        } catch (const Error& error) {
+            findings.push_back(Finding::warning(error.problem()));
+        }
+    }
+    return stored;
+}
+
+/// Nothing records the `best_fn`, so the best step by any metric may be the manager's.
+void keep_best_steps(const std::string& metric, std::vector<ScalarSeries::Point> points, Run& run) {
+    static const RE2 no_metric(R"((?i)(?:.*[/_])?(?:steps?|epochs?|lr|learning_rate|time\w*|seconds|tokens))",
+                               RE2::Latin1);
+    std::erase_if(points, [](const ScalarSeries::Point& point) { return !std::isfinite(point.value); });
+    if (points.empty() || RE2::FullMatch(metric, no_metric)) {
+        return;
+    }
+    const auto keep = [&](const ScalarSeries::Point& point, std::string_view extreme) {
+        for (Save& save : run.saves) {
+            if (save.state == SaveState::Complete && save.step &&
+                static_cast<double>(*save.step) == point.position) {
+                save.keep_reason =
+                    fmt::format("it has the {} {}, so the manager may have it as its best", extreme, metric);
+            }
+        }
+    };
+    std::ranges::reverse(points);  // The later step wins a tie.
+    const std::optional<bool> rises = is_better_when_higher(metric);
+    if (rises != true) {
+        keep(std::ranges::min(points, {}, &ScalarSeries::Point::value), "lowest");
+    }
+    if (rises != false) {
+        keep(std::ranges::max(points, {}, &ScalarSeries::Point::value), "highest");
     }
 }
 
@@ -71,21 +118,9 @@ public:
         }
     }
 
-    /// A manager with a `best_fn` stores the metrics in each step.
     std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                            JobContext& job) const override {
-        SeriesByName stored;
-        for (const Save& save : run.saves) {
-            try {
-                job.throw_if_cancelled();
-                if (save.step && save.state == SaveState::Complete) {
-                    add_metrics(read_json_file(storage, join_path(save.path, kMetricsName)), "",
-                                static_cast<double>(*save.step), stored);
-                }
-            } catch (const Error& error) {
-                findings.push_back(Finding::warning(error.problem()));
-            }
-        }
+        SeriesByName stored = metrics_of(storage, run, findings, job);
         std::vector<ScalarSeries> all = NumberedLayout::read_scalars(storage, run, findings, job);
         for (auto& [name, series] : stored) {
             series.name = std::ranges::count(all, name, &ScalarSeries::name) > 0 ? "metrics/" + name : name;
@@ -112,6 +147,13 @@ protected:
         save.can_resume = !StepName::parse(save.name).value_or(StepName()).is_temporary;
         if (std::optional<std::string> flaw = flaw_in_step(storage, save.path)) {
             save.mark_incomplete(*std::move(flaw));
+        }
+    }
+
+    void finish(const Storage& storage, Run& run, JobContext& job) const override {
+        Findings reported_with_the_log;
+        for (auto& [name, series] : metrics_of(storage, run, reported_with_the_log, job)) {
+            keep_best_steps(name, std::move(series.points), run);
         }
     }
 

@@ -3,6 +3,7 @@
 #include "core/base/path.h"
 #include "core/formats/orbax/formats.h"
 #include "core/formats/orbax/tree_roles.h"
+#include "core/formats/save_files.h"
 #include "core/formats/structure.h"
 #include "core/model/checkpoint/other_values.h"
 
@@ -33,6 +34,25 @@ std::vector<FilePtr> documents_in(const Storage& storage, const std::string& ste
         }
     }
     return documents;
+}
+
+std::vector<TreeItem> items_of(const Storage& storage, const std::string& step) {
+    std::vector<TreeItem> items;
+    const std::vector<std::string> names = tree_items_in(storage, step);
+    std::ranges::transform(names, std::back_inserter(items), [&names](const std::string& name) {
+        return TreeItem{.name = name, .prefix = names.size() > 1 ? name + "." : ""};
+    });
+    if (is_a_tree_item(storage, step)) {
+        return items;
+    }
+    for (const std::shared_ptr<const Listing> listing = storage.list(step); const Entry& entry : *listing) {
+        if (entry.is_folder() && !is_ledger(entry) && std::ranges::count(names, entry.name) == 0) {
+            for (const std::string& name : inner_items_in(storage, step, entry.name)) {
+                items.push_back({.name = name, .prefix = name + "."});
+            }
+        }
+    }
+    return items;
 }
 
 /// The keys of two items can spell the same name.
@@ -79,13 +99,9 @@ Checkpoint OrbaxFormat::open(const Storage& storage, const std::string& path, Jo
     const auto origin = std::make_shared<OrbaxOrigin>();
     std::vector<Fact> strings;
     std::optional<Error> failure;
-    for (const std::vector<std::string> names = tree_items_in(storage, path);
-         const std::string& name : names) {
+    for (TreeItem& item : origin->items = items_of(storage, path)) {
         try {
-            read_item(storage,
-                      origin->items.emplace_back(
-                          TreeItem{.name = name, .prefix = names.size() > 1 ? name + "." : ""}),
-                      checkpoint, strings, job);
+            read_item(storage, item, checkpoint, strings, job);
         } catch (const Error& error) {
             checkpoint.findings.push_back(Finding::of(error));
             failure = failure.value_or(error);

@@ -192,7 +192,7 @@ public:
         for (const TreeItem& item : origin.items) {
             const auto [arrays, is_unchanged] = arrays_of(item, origin);
             if (arrays.empty() && !is_unchanged && !item.name.empty()) {
-                removed.insert(item.name);
+                removed.insert(item.name.substr(0, item.name.find('/')));
                 output_->notes.push_back(fmt::format("The item {} is left out.", item.name));
             } else if (!is_unchanged) {
                 add_item(item, arrays);
@@ -203,6 +203,13 @@ public:
             removed.emplace("metrics");
             output_->notes.emplace_back(
                 "The metrics are not copied, since they were measured on other weights.");
+        }
+        for (const FilePtr& document :
+             is_in_place || resolved_->is_export ? std::vector<FilePtr>() : base_->documents) {
+            if (const std::string folder = parent_path(document->path()); base_name(folder) != "metrics") {
+                output_->notes.push_back(fmt::format(
+                    "The item {} is copied as it is, with any step that it records.", base_name(folder)));
+            }
         }
         json metadata = read_json_file(*storage_, join_path(base_->path, kStepMetadataName));
         copy_the_rest(removed, rewritten, member_of(metadata, "item_handlers"));
@@ -288,7 +295,8 @@ private:
             const auto is_replaced = [&](const std::string& item) {
                 const std::string_view own =
                     std::string_view(name).substr(item.empty() ? 0 : std::min(name.size(), item.size() + 1));
-                return (item.empty() || item == folder) && (own == kTreeMetadataName || is_array_data(own));
+                return (item.empty() || name.starts_with(item + "/")) &&
+                       (own == kTreeMetadataName || is_array_data(own));
             };
             if (name == kStepMetadataName || outdated_.contains(name) || removed.contains(folder) ||
                 std::ranges::any_of(rewritten, is_replaced)) {

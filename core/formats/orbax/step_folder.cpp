@@ -23,6 +23,40 @@ bool has_entry(const Listing& listing, std::string_view name) {
     return std::ranges::binary_search(listing, name, {}, &Entry::name);
 }
 
+bool holds_json(const Storage& storage, const std::string& folder) {
+    const auto is_json = [&storage](const Entry& entry, const std::string& path) {
+        // The value need not be an object.
+        return entry.is_file() &&
+               parse_json_object(fmt::format(R"({{"value": {}}})",
+                                             without_byte_order_mark(read_bytes(
+                                                 Extent::whole(storage.file(path)), limits::kMetadataBytes))),
+                                 path)
+                   .is_object();
+    };
+    return storage.is_folder(folder) && !entries_where(storage, folder, is_json).empty();
+}
+
+/// For the items that hold no tree.
+std::optional<std::string> flaw_in_item(const Storage& storage, const std::string& step,
+                                        const std::string& item, const std::string& handler) {
+    if (!storage.is_folder(join_path(step, item))) {
+        return fmt::format("its item {} is missing", item);
+    }
+    std::string json_folder = item;
+    if (handler.find("RandomKey") != std::string::npos) {
+        const std::vector<std::string> keys = inner_items_in(storage, step, item);
+        if (keys.empty()) {
+            return fmt::format("its item {} has no random key", item);
+        }
+        json_folder = keys[0] + "_metadata";
+    } else if (handler.find("JsonCheckpointHandler") == std::string::npos) {
+        return std::nullopt;
+    }
+    return holds_json(storage, join_path(step, json_folder))
+               ? std::nullopt
+               : std::optional(fmt::format("its item {} holds no valid JSON", json_folder));
+}
+
 }  // namespace
 
 std::optional<StepName> StepName::parse(std::string_view name) {
@@ -85,6 +119,19 @@ std::vector<std::string> tree_items_in(const Storage& storage, const std::string
     return {names.begin(), names.end()};
 }
 
+std::vector<std::string> inner_items_in(const Storage& storage, const std::string& step,
+                                        const std::string& item) {
+    std::vector<std::string> names;
+    for (const std::shared_ptr<const Listing> listing = storage.list(join_path(step, item));
+         const Entry& entry : *listing) {
+        if (std::string name = join_path(item, entry.name);
+            entry.is_folder() && storage.is_file(join_path(join_path(step, name), kTreeMetadataName))) {
+            names.push_back(std::move(name));
+        }
+    }
+    return names;
+}
+
 std::optional<std::string> flaw_in_step(const Storage& storage, const std::string& step) {
     if (base_name(step).find(kTemporarySuffix) != std::string_view::npos) {
         return "Orbax has not finished writing it";
@@ -95,9 +142,10 @@ std::optional<std::string> flaw_in_step(const Storage& storage, const std::strin
     }
     const nlohmann::json& handlers = member_of(metadata, "item_handlers");
     for (const auto& [name, handler] : handlers.items()) {
-        if (handlers.is_object() && name != "metrics" && is_plain_name(name) &&
-            !storage.is_folder(join_path(step, name))) {
-            return fmt::format("its item {} is missing", name);
+        if (handlers.is_object() && name != "metrics" && is_plain_name(name)) {
+            if (std::optional<std::string> flaw = flaw_in_item(storage, step, name, handler.dump())) {
+                return flaw;
+            }
         }
     }
     const std::vector<std::string> items = tree_items_in(storage, step);

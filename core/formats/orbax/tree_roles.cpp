@@ -31,7 +31,8 @@ bool is_no_parameter(std::string_view name) {
 }
 
 bool is_bookkeeping(const Variable& variable) {
-    static const RE2 named(R"((?:^|\.)(?:\w*rngs?|\w*rng_key|metrics|data_iter\w*)(?:\.|$))", RE2::Latin1);
+    static const RE2 named(R"((?:^|\.)(?:\w*rngs?|\w*rng_key|metrics|data_iter\w*)(?:\.|$)|_random_key\.)",
+                           RE2::Latin1);
     static const RE2 in_the_model(R"((?:^|\.)(?:params|model)\.)", RE2::Latin1);
     const bool is_float = kind_of(variable.dtype) == DTypeKind::Float;
     const bool is_a_key = variable.dtype == DType::UInt32 && variable.count() <= 4;

@@ -42,9 +42,9 @@ std::vector<std::string> paths_of_siblings(const Storage& storage, const std::st
     return paths;
 }
 
-void read_stored_counters(const FilePtr& file, Save& save, JobContext& job) {
+void read_stored_counters(const Storage& storage, Save& save, JobContext& job) {
     try {
-        const Counters counters = TorchContents::read(Extent::whole(file), job).counters;
+        const Counters counters = TorchContents::read(Extent::whole(storage.file(save.path)), job).counters;
         save.stored_epoch = stored_count(counters, "epoch");
         save.stored_step = stored_count(counters, "step");
     } catch (const Error&) {

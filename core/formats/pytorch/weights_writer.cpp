@@ -224,6 +224,22 @@ void add_siblings(const Storage& storage, const Checkpoint& base, OutputFiles& o
     }
 }
 
+/// For weights that are written without the config beside them.
+void mind_the_quantization_config(const ResolvedEdit& resolved, const std::string& path,
+                                  OutputFiles& output) {
+    if (resolved.dequantized_to && path == resolved.base->path) {
+        throw bad_request_for(path, "its config.json would still describe quantized weights",
+                              Hint(Remedy::Out, "writes a folder with a new config"));
+    }
+    if (path != resolved.base->path &&
+        std::ranges::any_of(resolved.items,
+                            [](const ResolvedEdit::Item& item) { return item.variable.is_packed; })) {
+        output.warnings.emplace_back(
+            "The weights are quantized, and the config that says how is not written. Keep it beside them, or "
+            "give a name without an extension to write a folder.");
+    }
+}
+
 void warn_of_a_misleading_name(Encoding encoding, const FormatInfo& format, OutputFiles& output) {
     if (has_weights_suffix(output.path) &&
         is_named_safetensors(output.path) != (encoding == Encoding::Safetensors)) {
@@ -274,9 +290,8 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
         }
         put_into(output.path, output.files);
     } else {
-        if (resolved.dequantized_to && is_of_a_model && path == base.path) {
-            throw bad_request_for(path, "its config.json would still describe quantized weights",
-                                  Hint(Remedy::Out, "writes a folder with a new config"));
+        if (is_of_a_model) {
+            mind_the_quantization_config(resolved, path, output);
         }
         const bool is_index = is_index_name(path);
         output.files = weight_files.files(

@@ -74,25 +74,25 @@ struct Candidate {
     bool is_highest = false;
 };
 
+bool names_a_loss(std::string_view name) {
+    static const RE2 loss(R"((?i)loss|cost)", RE2::Latin1);
+    return RE2::PartialMatch(name, loss);
+}
+
 std::optional<Candidate> candidate_of(std::string_view name) {
     static const RE2 evaluated(R"((?i)(?:^|[^a-z])(?:e?val(?:id(?:ation)?|uation)?|dev|test)(?:$|[^a-z]))",
                                RE2::Latin1);
     static const RE2 tested(R"((?i)(?:^|[^a-z])test)", RE2::Latin1);
     static const RE2 other(R"((?i)train|loss_scale|baseline|_step$|std|per_second|runtime|(?:^|[^a-z])best)",
                            RE2::Latin1);
-    static const RE2 loss(R"((?i)loss|cost)", RE2::Latin1);
-    static const RE2 error(
-        R"((?i)(?:^|[^a-z])(?:[wc]er|r?mse|mae|nll|fid|ppl|perplexity|err(?:or)?)(?:$|[^a-z]))", RE2::Latin1);
-    static const RE2 score(
-        R"((?i)(?:^|[^a-z])(?:acc(?:uracy)?|f1|g?auc|auroc|m?iou|map|dice|bleu|rouge[a-z]*|ndcg|mrr|psnr|ssim|)"
-        R"(recall|precision|exact_match|pearsonr?|spearmanr?|matthews|top[_-]?[15])(?:$|[^a-z]))",
-        RE2::Latin1);
     const auto has = [name](const RE2& words) { return RE2::PartialMatch(name, words); };
-    if (has(other) || (has(loss) ? !has(evaluated) : !has(error) && !has(score))) {
+    const bool is_a_loss = names_a_loss(name);
+    const std::optional<bool> is_highest = is_better_when_higher(name);
+    if (has(other) || !is_highest || (is_a_loss && !has(evaluated))) {
         return std::nullopt;
     }
-    return Candidate{.rank = {!has(evaluated), has(tested), has(loss), name.size()},
-                     .is_highest = !has(loss) && !has(error)};
+    return Candidate{.rank = {!has(evaluated), has(tested), is_a_loss, name.size()},
+                     .is_highest = *is_highest};
 }
 
 RunMetric measured_by(const Run& run, const std::vector<SaveSeries>& all, const RunLog& log,
@@ -126,6 +126,19 @@ RunMetric measured_by(const Run& run, const std::vector<SaveSeries>& all, const 
 }
 
 }  // namespace
+
+std::optional<bool> is_better_when_higher(std::string_view metric) {
+    static const RE2 error(
+        R"((?i)(?:^|[^a-z])(?:[wc]er|r?mse|mae|nll|fid|ppl|perplexity|err(?:or)?)(?:$|[^a-z]))", RE2::Latin1);
+    static const RE2 score(
+        R"((?i)(?:^|[^a-z])(?:acc(?:uracy)?|f1|g?auc|auroc|m?iou|map|dice|bleu|rouge[a-z]*|ndcg|mrr|psnr|ssim|)"
+        R"(recall|precision|exact_match|pearsonr?|spearmanr?|matthews|top[_-]?[15])(?:$|[^a-z]))",
+        RE2::Latin1);
+    if (names_a_loss(metric) || RE2::PartialMatch(metric, error)) {
+        return false;
+    }
+    return RE2::PartialMatch(metric, score) ? std::optional(true) : std::nullopt;
+}
 
 bool is_named_as_a_metric(std::string_view name) {
     return candidate_of(name).has_value();

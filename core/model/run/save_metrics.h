@@ -13,6 +13,8 @@ std::map<std::string, double> metric_of_saves(const Run& run, const std::vector<
 
 /// Whether a value of this name says how good a model is, as `val_loss` or `accuracy` does.
 bool is_named_as_a_metric(std::string_view name);
+/// Nothing if the name does not show it.
+std::optional<bool> is_better_when_higher(std::string_view metric);
 
 /// The logged metric that a run is judged by, and its value in each save.
 struct RunMetric {

@@ -249,4 +249,9 @@ void stream_box(const Variable& variable, const Box& box, ReadContext& context,
     }
 }
 
+std::optional<std::uint64_t> read_counter(const Variable& counter, JobContext& job) {
+    ReadContext context(job);
+    return parse_number<std::uint64_t>(read_box(counter, Box::whole(counter.shape), context).text(0));
+}
+
 }  // namespace ckptscope

@@ -64,4 +64,7 @@ void stream_box(const Variable& variable, const Box& box, ReadContext& context,
 void stream_slice(const Variable& variable, const Slice& slice, ReadContext& context,
                   const std::function<void(const Values&)>& consume);
 
+/// The value of a step counter. Nothing unless it is a whole number.
+std::optional<std::uint64_t> read_counter(const Variable& counter, JobContext& job);
+
 }  // namespace ckptscope

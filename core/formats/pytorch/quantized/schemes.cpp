@@ -115,11 +115,14 @@ Checkpoint WeightsFormat::decoded(const Storage& storage, Checkpoint stored, Job
         return stored;
     }
     nlohmann::json config;
+    std::string flaw_in_config;
     try {
         config = quantization_config_in(
             storage, parent_path(dynamic_cast<const WeightsOrigin&>(*stored.origin).weights));
     } catch (const Error& error) {
         stored.findings.push_back(Finding::warning(error.problem()));
+        flaw_in_config =
+            fmt::format("{} cannot be used ({})", base_name(error.problem().file), error.problem().cause);
     }
     std::vector<Variable> weights;
     std::set<std::string> taken;
@@ -146,7 +149,8 @@ Checkpoint WeightsFormat::decoded(const Storage& storage, Checkpoint stored, Job
     }
     for (const auto& [why, names] : undecoded) {
         add_warning(stored.findings, stored.path,
-                    fmt::format("{}, so the stored values are shown for {}", why, listed(names)));
+                    fmt::format("{}, so the stored values are shown for {}",
+                                flaw_in_config.empty() ? why : flaw_in_config, listed(names)));
     }
     return with_decoded_weights(std::move(stored), std::move(weights));
 }
