@@ -1,5 +1,6 @@
 #include <QAbstractButton>
 
+#include "tests/support/quantized_files.h"
 #include "tests/ui/compare_fixture.h"
 
 namespace ckptscope::test {
@@ -39,6 +40,16 @@ TEST_F(CompareAdapter, ItIsShownMergedOnEitherSideAndRestoresNothing) {
 
     open(folder / "base");
     EXPECT_EQ(label("Adapter"), "A is a LoRA adapter, and is shown merged into B.");
+    EXPECT_FALSE(offers_to_restore());
+}
+
+TEST_F(CompareAdapter, AGgufIsNotTakenForOne) {
+    folder.write("base/model.safetensors", pt::safetensors({ones("model.norm.weight", {2})}));
+    folder.write("m.gguf", gg::file({}, {gg::floats("output_norm.weight", {2}, {1, 2})}));
+    open(folder / "base");
+    open(folder / "m.gguf");
+    go_to_tab("Compare");
+    EXPECT_EQ(label("Adapter"), "B is converted, and is shown with its rows in the order of A.");
     EXPECT_FALSE(offers_to_restore());
 }
 

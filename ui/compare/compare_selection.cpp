@@ -112,10 +112,9 @@ void CompareView::show_restore() {
                     : "Copy the values of the ticked variables, or else of the selected ones, from A into B");
     restore_->setDefault(!is_by_layer);
     restore_->setEnabled(count > 0);
-    // An adapter holds none of the base's variables, so nothing can be restored from it or into it.
-    const bool is_adapter = comparison_ && merged_side(*comparison_);
-    restore_->setVisible(mode() != Mode::ManySaves && !is_adapter);
-    bar_->offer_restore(!is_adapter);
+    const bool can_restore = !comparison_ || !computed_side(*comparison_);
+    restore_->setVisible(mode() != Mode::ManySaves && can_restore);
+    bar_->offer_restore(can_restore);
     bar_->show_selection(is_by_layer ? 0 : static_cast<std::size_t>(list_->table().selected_rows().size()));
 }
 

@@ -101,8 +101,9 @@ void CompareView::lay_out() {
 
 void CompareView::title_pictures() {
     const auto saves = [this] {
-        return comparison_ ? saves_->title() + (merged_side(*comparison_) ? ", with the adapter merged" : "")
-                           : QString();
+        return comparison_
+                   ? saves_->title() + (has_merged_adapter(*comparison_) ? ", with the adapter merged" : "")
+                   : QString();
     };
     grid_->set_export_parts({.subject = saves});
     for (Plot* plot : pair_->findChildren<Plot*>()) {
@@ -255,10 +256,12 @@ void CompareView::take(std::shared_ptr<const LayerTable> layers, const QString& 
     grid_->show_table(layers_, absence);
     list_->show_comparison(comparison_, absence);
     left_out_row_->setVisible(layers_ && !layers_->left_out.empty());
-    const std::optional<char> merged = comparison_ ? merged_side(*comparison_) : std::nullopt;
-    merge_row_->setVisible(merged.has_value());
-    merge_note_->set_state(merged == 'A' ? "A is a LoRA adapter, and is shown merged into B."
-                                         : "B is a LoRA adapter, and is shown merged into A.",
+    const std::optional<char> computed = comparison_ ? computed_side(*comparison_) : std::nullopt;
+    merge_row_->setVisible(computed.has_value());
+    merge_note_->set_state(QString(computed && has_merged_adapter(*comparison_)
+                                       ? "%1 is a LoRA adapter, and is shown merged into %2."
+                                       : "%1 is converted, and is shown with its rows in the order of %2.")
+                               .arg(computed == 'A' ? "A" : "B", computed == 'A' ? "B" : "A"),
                            Icon::Ring, Tone::Plain);
     note_sources();
     offer_renames();

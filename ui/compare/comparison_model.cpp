@@ -98,7 +98,7 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
 
 bool ComparisonModel::can_restore(const ComparisonRow& row) const {
     return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->manifest &&
-           !merged_side(*comparison_);
+           !computed_side(*comparison_);
 }
 
 void ComparisonModel::set_ticked(const QModelIndexList& rows, bool on) {

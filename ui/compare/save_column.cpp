@@ -78,7 +78,7 @@ SaveColumn SaveColumn::compare(const Backend& backend, const CheckpointPtr& base
         std::ranges::move(source_paths(*save), std::back_inserter(column.sources));
         const Comparison comparison =
             backend.compare({.a = baseline, .b = save, .main_parts_only = true}, job);
-        column.is_merged = merged_side(comparison).has_value();
+        column.is_merged = has_merged_adapter(comparison);
         column.entries = {save_entries_by_group(comparison, GroupBy::Layer),
                           save_entries_by_group(comparison, GroupBy::Module),
                           save_entries_by_variable(comparison)};

@@ -6,13 +6,19 @@
 
 namespace ckptscope::ui {
 
-/// 'A' or 'B', if that side is a LoRA adapter, which the comparison has merged into the other side.
-inline std::optional<char> merged_side(const Comparison& comparison) {
-    const auto is_merged = [](const CheckpointPtr& side) { return !side->computed_with.empty(); };
-    if (is_merged(comparison.a) == is_merged(comparison.b)) {
+/// 'A' or 'B', if the comparison shows that side otherwise than it is stored, so that nothing can be restored
+/// between the two.
+inline std::optional<char> computed_side(const Comparison& comparison) {
+    const auto is_computed = [](const CheckpointPtr& side) { return !side->computed_with.empty(); };
+    if (is_computed(comparison.a) == is_computed(comparison.b)) {
         return std::nullopt;
     }
-    return is_merged(comparison.a) ? 'A' : 'B';
+    return is_computed(comparison.a) ? 'A' : 'B';
+}
+
+/// Whether that side is a LoRA adapter. The merged model has its base's format, unlike a converted one.
+inline bool has_merged_adapter(const Comparison& comparison) {
+    return computed_side(comparison) && comparison.a->format.id == comparison.b->format.id;
 }
 
 /// One variable in A and in B, under a common shape. Both are null if they cannot be subtracted.

@@ -175,8 +175,12 @@ void draw_save_row(QPainter& painter, const QRect& rect, const RunsModel& model,
 void draw_column_titles(QPainter& painter, const QRect& rect, const RunEntry& entry) {
     const SaveColumns columns(entry, rect);
     const QString title = label_heading(entry);
-    draw_text(painter, columns.label, title, kLabelStyle,
-              entry.are_labels_counts() ? Qt::AlignRight : Qt::AlignLeft);
+    if (entry.are_labels_counts()) {  // "Epoch" is wider than its numbers, and reaches into the indent.
+        draw_text(painter, QRect(rect.topLeft(), columns.label.bottomRight()), title, kLabelStyle,
+                  Qt::AlignRight);
+    } else {
+        draw_text(painter, columns.label, title, kLabelStyle, Qt::AlignLeft);
+    }
     QRect count = rect.adjusted(0, 0, -px(12), 0);
     const int count_left =
         count.right() - draw_text(painter, count, entry.count_text(), kLabelStyle, Qt::AlignRight);
