@@ -20,7 +20,8 @@ public:
         /// How the framework picks the save to resume from when there is no pointer.
         Resuming resuming = Resuming::ByName;
         /// The message to show when there is no save to resume from.
-        std::string_view no_resume;
+        std::string_view no_resume =
+            "No save is resumed automatically: the training script names the one to load.";
         /// Whether a save stores its own number, from which a resumed trainer continues counting.
         bool has_counter = false;
     };

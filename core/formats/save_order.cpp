@@ -172,13 +172,7 @@ std::string name_after(const Run& run, const std::string& model, std::uint64_t s
             names.push_back(save.name);
         }
     }
-    const std::vector<NumberedName> parsed = NumberedName::of_all(names);
-    std::string name = parsed.front().with_count(step, std::chrono::system_clock::now());
-    // A repaired save must not be called `epoch-06-nan`.
-    for (const NumberedName& other : parsed | std::views::reverse) {
-        name = NumberedName(name).filled_in_from(other);
-    }
-    return name;
+    return NumberedName::of_all(names).front().with_count(step, std::chrono::system_clock::now());
 }
 
 void label_saves(Run& run) {

@@ -106,6 +106,13 @@ std::vector<FilePtr> unchanged_shards(const ResolvedEdit& resolved, const Format
     return shards;
 }
 
+void note_not_copied(const std::vector<std::string>& foreign, Remarks& remarks) {
+    if (!foreign.empty()) {
+        remarks.notes.push_back(
+            fmt::format("These are not the model's files, and are not copied: {}.", listed(foreign, 10)));
+    }
+}
+
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink) {
     stream_box(variable, Box::whole(variable.shape), context,
                [&sink](const Values& values) { sink(chars_of(values.bytes())); });

@@ -24,6 +24,9 @@ bool changes_nothing(const ResolvedEdit& resolved, const FormatInfo& format);
 /// For each of the edit's shards, the base's file if a copy of that would do, and else null.
 std::vector<FilePtr> unchanged_shards(const ResolvedEdit& resolved, const FormatInfo& format);
 
+/// Names the files that lie in the base's folder without belonging to it, if there are any.
+void note_not_copied(const std::vector<std::string>& foreign, Remarks& remarks);
+
 /// Streams the elements in row-major order, as little-endian bytes.
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink);
 

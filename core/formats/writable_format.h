@@ -27,6 +27,17 @@ struct OutputFiles : Remarks {
     bool is_flattened = false;
     /// Each rank keeps its own copy of what does not change, so it does not matter if replicas differ.
     bool keeps_replicas = false;
+
+    /// This is a hazard, except in an export, from which no training has to resume. There it is a warning.
+    void add_obstacle_to_resuming(const ResolvedEdit& resolved, std::string cause) {
+        Problem problem{.file = resolved.base->path, .cause = std::move(cause)};
+        if (resolved.is_export) {
+            warnings.push_back(Finding::warning(std::move(problem)).summary());
+        } else {
+            problem.hint = Hint(Remedy::Out, "writes it elsewhere");
+            hazards.push_back(std::move(problem));
+        }
+    }
 };
 
 /// A format that can also be written.

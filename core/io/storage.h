@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -31,6 +32,10 @@ struct Entry {
 
 /// A folder's entries, in byte order of their names.
 using Listing = std::vector<Entry>;
+
+inline bool has_entry(const Listing& listing, std::string_view name) {
+    return std::ranges::binary_search(listing, name, {}, &Entry::name);
+}
 
 /// Called with an entry's name and kind, and whether it is a link. Returns whether to go on.
 using EntryVisitor = std::function<bool(std::string_view name, Entry::Kind kind, bool is_link)>;

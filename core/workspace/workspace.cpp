@@ -175,12 +175,12 @@ Workspace Workspace::trusting(std::shared_ptr<const Cache> passed) const {
     return copy;
 }
 
-std::pair<Checkpoint, std::optional<Run>> Workspace::open_with_run(const std::string& path,
-                                                                   JobContext& job) const {
+std::pair<Checkpoint, std::optional<Run>> Workspace::open_with_run(const std::string& path, JobContext& job,
+                                                                   bool decodes) const {
     const Locator locator(registry_, *storage_, job);
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
-    Checkpoint checkpoint = open_at(locator, run ? save_to_open(*run).path : absolute, job);
+    Checkpoint checkpoint = open_at(locator, run ? save_to_open(*run).path : absolute, job, decodes);
     if (run) {
         annotate(*run, job);
         std::ranges::copy(run->findings, std::back_inserter(checkpoint.findings));
@@ -192,11 +192,7 @@ std::pair<Checkpoint, std::optional<Run>> Workspace::open_with_run(const std::st
 }
 
 Checkpoint Workspace::open_stored(const std::string& path, JobContext& job) const {
-    Checkpoint checkpoint = open(path, job);
-    if (!checkpoint.stored) {
-        return checkpoint;
-    }
-    return open_at(Locator(registry_, *storage_, job), checkpoint.path, job, false);
+    return open_with_run(path, job, false).first;
 }
 
 Checkpoint Workspace::open_whole(const std::string& path, JobContext& job) const {

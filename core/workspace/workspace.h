@@ -101,7 +101,8 @@ public:
 
 private:
     /// The run is there only if `path` names it.
-    std::pair<Checkpoint, std::optional<Run>> open_with_run(const std::string& path, JobContext& job) const;
+    std::pair<Checkpoint, std::optional<Run>> open_with_run(const std::string& path, JobContext& job,
+                                                            bool decodes = true) const;
 
     Registry registry_;
     std::shared_ptr<const archive::Mounts> mounts_;

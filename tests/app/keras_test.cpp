@@ -94,13 +94,31 @@ TEST_F(KerasFiles, ALogMayHaveItsEpochInAnyColumn) {
     EXPECT_THAT(saves(), ElementsAre("e1.keras", "e3.keras"));
 }
 
-TEST_F(KerasFiles, ANewSaveIsNotNamedAfterANanLoss) {
-    for (const std::string name : {"e01-0.50.keras", "e02-0.25.keras", "e03-nan.keras"}) {
+TEST_F(KerasFiles, ACopyIsNamedAfterItsOwnMetric) {
+    for (const std::string name : {"e01-0.50.keras", "e02-0.40.keras", "e03-0.25.keras", "e04-nan.keras"}) {
         copy("model.keras", name);
     }
-    age(run.root());
-    change({"save", run / "e02-0.25.keras", "--into", run.root()});
-    EXPECT_EQ(saves().back(), "e04-0.25.keras");
+    change({"save", run / "e02-0.40.keras", "--into", run.root()});
+    EXPECT_EQ(saves().back(), "e05-0.40.keras");
+}
+
+TEST_F(KerasFiles, NewWeightsAreNeverNamedAsTheBest) {
+    for (const auto& [folder, first, second, third, expected] :
+         {std::tuple("a/", "0.50", "0.60", "0.25", "0.60"),
+          {"b/", "0.50", "0.40", "0.75", "0.40"},
+          {"c/", "loss=0.20", "loss=0.10", "loss=0.30", "loss=0.30"},
+          {"d/", "acc=-1.50", "acc=-2.50", "acc=0.30", "acc=-2.50"}}) {
+        const auto name = [folder](int epoch, const char* metric) {
+            return fmt::format("{}e0{}-{}.keras", folder, epoch, metric);
+        };
+        copy("model.keras", name(1, first));
+        copy("model.keras", name(2, second));
+        copy("model.keras", name(3, third));
+        EXPECT_THAT(change({"restore", run / name(3, third), "--from", run / name(1, first), "--match",
+                            "out/*", "--into", run / folder}),
+                    HasSubstr("have not been evaluated"));
+        EXPECT_TRUE(std::filesystem::exists(run / name(4, expected))) << name(4, expected);
+    }
 }
 
 TEST_F(KerasFiles, ASaveIsJudgedOnlyWithItsOwnTraining) {
@@ -115,6 +133,12 @@ TEST_F(KerasFiles, ASaveIsJudgedOnlyWithItsOwnTraining) {
 TEST_F(KerasFiles, LeavingOutAWeightSaysHowTheResultLoads) {
     EXPECT_THAT(change({"save", written_by_keras("model.keras"), "--exclude", "layers/dense_1/*", "--out",
                         out / "m.keras"}),
+                HasSubstr("skip_mismatch"));
+    copy("model.keras", "e1.keras");
+    copy("model.keras", "e2.keras");
+    EXPECT_THAT(refusal({"save", run / "e2.keras", "--exclude", "layers/dense_1/*", "--into", run.root()}),
+                HasSubstr("skip_mismatch"));
+    EXPECT_THAT(refusal({"save", run / "e2.keras", "--exclude", "layers/dense_1/*", "--in-place"}),
                 HasSubstr("skip_mismatch"));
 }
 

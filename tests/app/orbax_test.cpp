@@ -68,6 +68,9 @@ TEST_F(OrbaxSaves, AnOldReleasesPlaceholderForAStringIsNoLostArray) {
     EXPECT_THAT(change({"save", run.root(), "--rename", "w=v", "--out", out / "renamed"}),
                 HasSubstr("checkpoint lists the old tree"));
     EXPECT_EQ(values(out / "renamed", "v").size(), 40);
+    age(run.root());
+    EXPECT_THAT(refusal({"save", run.root(), "--rename", "w=v", "--in-place"}),
+                HasSubstr("checkpoint lists the old tree"));
 }
 
 TEST_F(OrbaxSaves, PruningKeepsWhatMayBeTheManagersBest) {
@@ -80,6 +83,30 @@ TEST_F(OrbaxSaves, PruningKeepsWhatMayBeTheManagersBest) {
     age_in_order({"1", "2", "3", "4", "5"});
     change({"prune", run.root(), "--keep-last", "1"});
     EXPECT_THAT(saves(), ElementsAre("2", "3", "5"));
+}
+
+TEST_F(OrbaxSaves, DamagedMetricsAreReportedAndTheirStepStays) {
+    add_steps({"1", "2", "3"});
+    run.write("1/metrics/metrics", R"({"loss": 5})");
+    run.write("2/metrics/metrics", R"({"lo)");
+    run.write("3/metrics/metrics", R"({"loss": 4})");
+    age_in_order({"1", "2", "3"});
+    const auto check = cli({"check", run.root()});
+    EXPECT_EQ(check.status, 1);
+    EXPECT_THAT(check.out, AllOf(HasSubstr("sick"), HasSubstr("fails to start")));
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("2", "3"));
+}
+
+TEST_F(OrbaxSaves, MetricsMayBeOneNumber) {
+    add_steps({"1", "2", "3", "4"});
+    for (const auto& [step, metric] : {std::pair("1", "5"), {"2", "1"}, {"3", "9"}, {"4", "4"}}) {
+        run.write(fmt::format("{}/metrics/metrics", step), metric);
+    }
+    age_in_order({"1", "2", "3", "4"});
+    EXPECT_EQ(cli({"check", run.root()}).status, 0);
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("2", "3", "4"));
 }
 
 TEST_F(OrbaxSaves, ACounterThatTheNamesDoNotFollowStays) {

@@ -86,6 +86,17 @@ TEST_F(QuantizedWeights, ARestoreCopiesTheBlocksWithTheirScales) {
     }
 }
 
+TEST_F(QuantizedWeights, AreWrittenOnlyBesideTheirConfig) {
+    const std::string base = model("a", fp8_sample(0));
+    const std::string file = out / "model.safetensors";
+    EXPECT_THAT(refusal({"save", base, "--out", file}), HasSubstr("the config that says how"));
+    out.write("config.json", R"({"quantization_config": {"quant_method": "awq"}})");
+    EXPECT_THAT(refusal({"save", base, "--out", file}), HasSubstr("the config that says how"));
+    out.write("config.json", read_file(base + "/config.json"));
+    change({"save", base, "--out", file});
+    EXPECT_EQ(values(file, "fc.weight"), fp8_sample(0).values);
+}
+
 TEST_F(QuantizedWeights, ACastDequantizesAndMendsTheConfig) {
     for (const auto& [name, sample] : samples(0)) {
         SCOPED_TRACE(name);

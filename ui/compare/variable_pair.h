@@ -16,9 +16,10 @@ inline std::optional<char> computed_side(const Comparison& comparison) {
     return is_computed(comparison.a) ? 'A' : 'B';
 }
 
-/// Whether that side is a LoRA adapter. The merged model has its base's format, unlike a converted one.
+/// Whether that side is a LoRA adapter, and not a converted model.
 inline bool has_merged_adapter(const Comparison& comparison) {
-    return computed_side(comparison) && comparison.a->format.id == comparison.b->format.id;
+    return computed_side(comparison) &&
+           (comparison.a->has_merged_adapter || comparison.b->has_merged_adapter);
 }
 
 /// One variable in A and in B, under a common shape. Both are null if they cannot be subtracted.

@@ -293,6 +293,7 @@ Checkpoint merged_model(const Checkpoint& base, const Checkpoint& adapter) {
     merged.shards = base.shards;
     merged.documents = base.documents;
     merged.computed_with = std::move(merge.config_text);
+    merged.has_merged_adapter = true;
     std::ranges::copy(adapter.shards, std::back_inserter(merged.shards));
     for (const Variable& variable : base.variables) {
         merge.variables.try_emplace(variable.name, variable);

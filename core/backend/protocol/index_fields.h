@@ -104,7 +104,7 @@ void fields(auto& f, Is<RankPosition> auto& v) {
 }
 void fields(auto& f, Is<CheckpointFiles> auto& v) {
     f(v, v.shards, as_path(v.ranks), v.is_of_a_later_rank, v.padded, v.checksums, v.file_checksums,
-      v.unlisted, v.documents, Unsent(), v.computed_with);
+      v.unlisted, v.documents, Unsent(), v.computed_with, v.has_merged_adapter);
 }
 void fields(auto& f, Is<Checkpoint> auto& v) {
     f(v, base<VariableRoles>(v), base<CheckpointFiles>(v), v.format, as_path(v.path), v.name, v.variables,

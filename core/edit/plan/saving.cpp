@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/edit/plan/guards.h"
 #include "core/edit/plan/latest_copy.h"
+#include "core/edit/plan/metrics_in_names.h"
 #include "core/edit/plan/removing.h"
 #include "core/edit/resolve/step_counters.h"
 #include "core/edit/retention/save_health.h"
@@ -78,7 +79,8 @@ public:
         const std::uint64_t step =
             destination_->step.value_or(next_step(run, base_->path).value_or(own_step));
         require_ranks_kept();
-        const std::string name = policy.name_save(run, *base_, step, destination_->options);
+        const std::string name = with_fair_metrics(policy.name_save(run, *base_, step, destination_->options),
+                                                   run, request_.resolved, plan);
         require_free(name);
         plan.title += " as " + name;
         plan.written_step = step;

@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "core/base/limits.h"
@@ -262,9 +263,7 @@ std::optional<std::string> KerasFormat::locate(const Storage& storage, const std
     const std::optional<Entry> entry = storage.status(path);
     if (entry && entry->is_folder()) {
         const std::shared_ptr<const Listing> listing = storage.list(path);
-        const auto has = [&listing](std::string_view name) {
-            return std::ranges::binary_search(*listing, name, {}, &Entry::name);
-        };
+        const auto has = std::bind_front(has_entry, std::cref(*listing));
         return has(kWeightsMember) && has(kConfigMember) && has(kMetadataMember)
                    ? std::optional(join_path(path, kWeightsMember))
                    : std::nullopt;

@@ -115,9 +115,8 @@ public:
 private:
     static std::uint64_t shard_of(const Item& item) { return item.places.at(0).shard; }
 
-    /// Returns whether the object stays in any shard. A group goes with the last of its datasets. Every shard
-    /// has
-    /// all groups, since a layer's name may be stored in another shard than its weights.
+    /// Returns whether the object stays in any shard. A group goes with the last of its datasets. Every
+    /// shard has all groups, since a layer's name may be stored in another shard than its weights.
     bool edit(hdf5::Object& object, const std::string& path, std::optional<std::uint64_t> shard) const {
         if (object.dataset) {
             const auto item = items_.find(path);
@@ -191,9 +190,9 @@ OutputFiles KerasFormat::lay_out(const Storage& storage, const ResolvedEdit& res
     const auto is_a_weight = [](const Variable& variable) { return variable.role == Role::Weight; };
     if (std::ranges::count_if(resolved.items, is_a_weight, &Item::variable) <
         std::ranges::count_if(base.variables, is_a_weight)) {
-        output.warnings.emplace_back(
-            "It lacks some of the model's weights, so Keras loads it only with load_weights(..., "
-            "skip_mismatch=True).");
+        output.add_obstacle_to_resuming(resolved,
+                                        "it lacks some of the model's weights, so Keras loads it only with "
+                                        "load_weights(..., skip_mismatch=True)");
     }
     const KerasWriter writer(resolved, *origin);
     const std::vector<FilePtr> unchanged = unchanged_shards(resolved, info());

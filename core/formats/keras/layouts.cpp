@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
 #include "core/codec/json_text.h"
 #include "core/codec/text_file.h"
 #include "core/formats/csv_log.h"
 #include "core/formats/endings.h"
+#include "core/formats/json_file.h"
 #include "core/formats/keras/keras_format.h"
 #include "core/formats/save_files.h"
 #include "core/model/source/variable_reader.h"
@@ -140,9 +140,7 @@ protected:
     void examine(const Storage& storage, Save& save, JobContext& /*job*/) const override {
         if (save.files.size() > 1) {
             const std::string path = join_path(parent_path(save.path), save.files[1]);
-            const std::string text =
-                decode_text(read_bytes(Extent::whole(storage.file(path)), limits::kTextBytes)).text;
-            save.stored_epoch = count_in(member_of(parse_json_object(text, path), "epoch"));
+            save.stored_epoch = count_in(member_of(read_json_file(storage, path), "epoch"));
             if (!save.stored_epoch) {
                 save.mark_incomplete(save.files[1] + " does not give the epoch");
             }
@@ -188,21 +186,18 @@ std::shared_ptr<const RunLayout> backup_layout() {
 }
 
 ScriptRules checkpoint_rules() {
-    return {.layout = {.framework = kKerasInfo.framework,
-                       .format = kKerasInfo.id,
-                       .first_name = "epoch-0.keras",
-                       .no_resume =
-                           "No save is resumed automatically: the training script names the one to load."},
-            .format = std::make_shared<KerasFormat>(),
-            .suffixes = {kModelSuffix, ".h5", ".hdf5", kIndexSuffix},
-            .loader = "keras.saving.load_model or load_weights",
-            .is_a_part = is_part_of_a_model,
-            .companions_of = shards_of,
-            .is_cut = is_cut_short,
-            .read_counters = read_iteration,
-            .counts_epochs = true,
-            .is_log = may_be_a_log,
-            .read_log = read_logs};
+    return {
+        .layout = {.framework = kKerasInfo.framework, .format = kKerasInfo.id, .first_name = "epoch-0.keras"},
+        .format = std::make_shared<KerasFormat>(),
+        .suffixes = {kModelSuffix, ".h5", ".hdf5", kIndexSuffix},
+        .loader = "keras.saving.load_model or load_weights",
+        .is_a_part = is_part_of_a_model,
+        .companions_of = shards_of,
+        .is_cut = is_cut_short,
+        .read_counters = read_iteration,
+        .counts_epochs = true,
+        .is_log = may_be_a_log,
+        .read_log = read_logs};
 }
 
 }  // namespace ckptscope::keras

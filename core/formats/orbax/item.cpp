@@ -9,6 +9,7 @@
 
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
+#include "core/formats/json_file.h"
 #include "core/formats/orbax/msgpack.h"
 #include "core/formats/orbax/zarr.h"
 

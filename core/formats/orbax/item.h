@@ -29,7 +29,6 @@ struct TreeItem {
 
 /// The name of a step, as in `step_000100` or `120.orbax-checkpoint-tmp`.
 struct StepName {
-    std::string prefix;
     /// The name that it has, or will have once it is complete.
     std::string final_name;
     bool is_temporary = false;
@@ -46,14 +45,14 @@ std::vector<std::string> inner_items_in(const Storage& storage, const std::strin
                                         const std::string& item);
 /// Why the step is not complete, as a phrase for a message. It reads no array.
 std::optional<std::string> flaw_in_step(const Storage& storage, const std::string& step);
+/// What a manager with a `best_fn` has stored in the step, or else null. Throws if that is damaged.
+nlohmann::json metrics_in(const Storage& storage, const std::string& step);
 
 /// Whether a path within an item is a part of its database, or of an array's folder.
 bool is_array_data(std::string_view name);
 /// Whether Orbax writes a file at this path within a step.
 bool is_written_by_orbax(std::string_view name);
 
-/// Null if there is no such file. Throws if it is not a JSON object.
-nlohmann::json read_json_file(const Storage& storage, const std::string& path);
 /// The name of the array for an entry of `tree_metadata`.
 std::string name_of_leaf(const nlohmann::json& entry);
 bool is_an_array(const nlohmann::json& entry);

@@ -33,7 +33,7 @@ public:
                 storage_->is_folder(folder) ? storage_->list(folder) : std::make_shared<const Listing>();
             listed_ = std::move(folder);
         }
-        if (!std::ranges::binary_search(*listing_, base_name(path), {}, &Entry::name)) {
+        if (!has_entry(*listing_, base_name(path))) {
             return std::nullopt;
         }
         return Blob{.bytes = Extent::whole(files.emplace_back(storage_->file(path)))};

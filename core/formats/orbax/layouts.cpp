@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "core/codec/json_text.h"
 #include "core/formats/header_probe.h"
@@ -27,18 +28,20 @@ void add_metrics(const nlohmann::json& metrics, const std::string& scope, double
     }
 }
 
-/// A manager with a `best_fn` stores the metrics in each step.
-SeriesByName metrics_of(const Storage& storage, const Run& run, Findings& findings, JobContext& job) {
+/// `unread` gets the names of the steps whose metrics cannot be read. Opening such a step reports why.
+SeriesByName metrics_of(const Storage& storage, const Run& run, std::set<std::string>& unread,
+                        JobContext& job) {
     SeriesByName stored;
     for (const Save& save : run.saves) {
+        job.throw_if_cancelled();
         try {
-            job.throw_if_cancelled();
             if (save.step && save.state == SaveState::Complete) {
-                add_metrics(read_json_file(storage, join_path(save.path, kMetricsName)), "",
-                            static_cast<double>(*save.step), stored);
+                const nlohmann::json metrics = metrics_in(storage, save.path);
+                add_metrics(metrics, metrics.is_object() ? "" : "metric", static_cast<double>(*save.step),
+                            stored);
             }
-        } catch (const Error& error) {
-            findings.push_back(Finding::warning(error.problem()));
+        } catch (const Error&) {
+            unread.insert(save.name);
         }
     }
     return stored;
@@ -120,7 +123,8 @@ public:
 
     std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                            JobContext& job) const override {
-        SeriesByName stored = metrics_of(storage, run, findings, job);
+        std::set<std::string> unread;
+        SeriesByName stored = metrics_of(storage, run, unread, job);
         std::vector<ScalarSeries> all = NumberedLayout::read_scalars(storage, run, findings, job);
         for (auto& [name, series] : stored) {
             series.name = std::ranges::count(all, name, &ScalarSeries::name) > 0 ? "metrics/" + name : name;
@@ -151,9 +155,14 @@ protected:
     }
 
     void finish(const Storage& storage, Run& run, JobContext& job) const override {
-        Findings reported_with_the_log;
-        for (auto& [name, series] : metrics_of(storage, run, reported_with_the_log, job)) {
+        std::set<std::string> unread;
+        for (auto& [name, series] : metrics_of(storage, run, unread, job)) {
             keep_best_steps(name, std::move(series.points), run);
+        }
+        for (Save& save : run.saves) {
+            if (unread.contains(save.name)) {
+                save.keep_reason = "its metrics cannot be read, so the manager may have it as its best";
+            }
         }
     }
 
@@ -221,8 +230,6 @@ ScriptRules msgpack_rules() {
     return {.layout = {.framework = "Flax script",
                        .format = kMsgpackInfo.id,
                        .first_name = "step_0.msgpack",
-                       .no_resume =
-                           "No save is resumed automatically: the training script names the one to load.",
                        .has_counter = true},
             .format = std::make_shared<MsgpackFormat>(),
             .suffixes = {".msgpack"},

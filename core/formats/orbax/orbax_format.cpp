@@ -93,6 +93,7 @@ Checkpoint OrbaxFormat::open(const Storage& storage, const std::string& path, Jo
         if (std::optional<std::string> flaw = flaw_in_step(storage, path)) {
             add_error(checkpoint.findings, path, *std::move(flaw));
         }
+        metrics_in(storage, path);
     } catch (const Error& error) {
         checkpoint.findings.push_back(Finding::of(error));
     }

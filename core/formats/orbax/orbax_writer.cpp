@@ -10,6 +10,7 @@
 #include "core/base/path.h"
 #include "core/base/text.h"
 #include "core/codec/json_text.h"
+#include "core/formats/json_file.h"
 #include "core/formats/orbax/formats.h"
 #include "core/formats/orbax/tree_roles.h"
 #include "core/formats/orbax/zarr.h"
@@ -278,9 +279,9 @@ private:
         if (const std::string aggregate = folder + std::string(kAggregateName);
             !writer.keeps_tree() && item.has_aggregate) {
             outdated_.insert(aggregate);
-            output_->warnings.push_back(
-                fmt::format("{} lists the old tree, and is left out. Orbax 0.4 needs that file, so load the "
-                            "result with a current version.",
+            output_->add_obstacle_to_resuming(
+                *resolved_,
+                fmt::format("{} lists the old tree and is left out, so Orbax 0.4 cannot load the result",
                             aggregate));
         }
     }
@@ -309,10 +310,7 @@ private:
             }
         }
         output_->files.insert(output_->files.begin(), copies.begin(), copies.end());
-        if (!foreign.empty()) {
-            output_->notes.push_back(fmt::format(
-                "These are not the checkpoint's files, and are not copied: {}.", listed(foreign, 10)));
-        }
+        note_not_copied(foreign, *output_);
     }
 
     /// A manager keeps steps by their age.

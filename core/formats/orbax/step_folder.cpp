@@ -9,6 +9,7 @@
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
 #include "core/codec/text_file.h"
+#include "core/formats/json_file.h"
 #include "core/formats/orbax/item.h"
 #include "core/formats/orbax/item_store.h"
 #include "core/formats/orbax/msgpack.h"
@@ -19,19 +20,17 @@ namespace {
 
 constexpr std::string_view kTemporarySuffix = ".orbax-checkpoint-tmp";
 
-bool has_entry(const Listing& listing, std::string_view name) {
-    return std::ranges::binary_search(listing, name, {}, &Entry::name);
+/// Orbax stores any JSON value, and not only objects. Nothing if the file has none.
+std::optional<nlohmann::json> json_value_in(const Storage& storage, const std::string& path) {
+    const std::string text =
+        without_byte_order_mark(read_bytes(Extent::whole(storage.file(path)), limits::kMetadataBytes));
+    nlohmann::json wrapped = parse_json_object(fmt::format(R"({{"value": {}}})", text), path);
+    return wrapped.is_object() ? std::make_optional(std::move(wrapped["value"])) : std::nullopt;
 }
 
 bool holds_json(const Storage& storage, const std::string& folder) {
     const auto is_json = [&storage](const Entry& entry, const std::string& path) {
-        // The value need not be an object.
-        return entry.is_file() &&
-               parse_json_object(fmt::format(R"({{"value": {}}})",
-                                             without_byte_order_mark(read_bytes(
-                                                 Extent::whole(storage.file(path)), limits::kMetadataBytes))),
-                                 path)
-                   .is_object();
+        return entry.is_file() && json_value_in(storage, path).has_value();
     };
     return storage.is_folder(folder) && !entries_where(storage, folder, is_json).empty();
 }
@@ -60,10 +59,10 @@ std::optional<std::string> flaw_in_item(const Storage& storage, const std::strin
 }  // namespace
 
 std::optional<StepName> StepName::parse(std::string_view name) {
-    static const RE2 pattern(R"((?s)((.*?)\d+)(\.orbax-checkpoint-tmp(?:-\d+)?)?)", RE2::Latin1);
+    static const RE2 pattern(R"((?s)(.*?\d+)(\.orbax-checkpoint-tmp(?:-\d+)?)?)", RE2::Latin1);
     StepName step;
     std::string suffix;
-    if (name.starts_with('.') || !RE2::FullMatch(name, pattern, &step.final_name, &step.prefix, &suffix)) {
+    if (name.starts_with('.') || !RE2::FullMatch(name, pattern, &step.final_name, &suffix)) {
         return std::nullopt;
     }
     step.is_temporary = !suffix.empty();
@@ -166,6 +165,20 @@ std::optional<std::string> flaw_in_step(const Storage& storage, const std::strin
                                                                         : std::nullopt;
 }
 
+nlohmann::json metrics_in(const Storage& storage, const std::string& step) {
+    const std::string path = join_path(step, kMetricsName);
+    if (!storage.is_file(path)) {
+        return nullptr;
+    }
+    std::optional<nlohmann::json> metrics = json_value_in(storage, path);
+    if (!metrics) {
+        throw damaged(path,
+                      "it is not valid JSON, and a CheckpointManager with a best_fn fails to start until "
+                      "this file is deleted");
+    }
+    return *std::move(metrics);
+}
+
 bool is_array_data(std::string_view name) {
     static const RE2 data(
         R"((?s)(?:.*/)?(?:manifest\.ocdbt|d/[0-9a-f]{32})|.+/(?:\.zarray|zarr\.json|c|\d+(?:\.\d+)*))",
@@ -179,15 +192,6 @@ bool is_written_by_orbax(std::string_view name) {
         R"(process_\d+(?:-of-\d+\.json)?|descriptor\.pbtxt|.*\.__lock))",
         RE2::Latin1);
     return is_array_data(name) || RE2::FullMatch(name, other);
-}
-
-nlohmann::json read_json_file(const Storage& storage, const std::string& path) {
-    if (!storage.is_file(path)) {
-        return nullptr;
-    }
-    nlohmann::json object = parse_json_object(
-        without_byte_order_mark(read_bytes(Extent::whole(storage.file(path)), limits::kMetadataBytes)), path);
-    return object.is_null() ? throw damaged(path, "it is not valid JSON") : std::move(object);
 }
 
 }  // namespace ckptscope::orbax

@@ -35,10 +35,7 @@ std::vector<std::string> files_to_copy(const Storage& storage, const ResolvedEdi
         }
         return !is_wanted;
     });
-    if (!foreign.empty()) {
-        remarks.notes.push_back(
-            fmt::format("These are not the model's files, and are not copied: {}.", listed(foreign, 10)));
-    }
+    note_not_copied(foreign, remarks);
     return names;
 }
 

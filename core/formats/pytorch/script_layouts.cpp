@@ -54,7 +54,6 @@ void read_stored_counters(const Storage& storage, Save& save, JobContext& job) {
 
 ScriptRules completed(ScriptRules rules) {
     rules.layout.format = rules.format->info().id;
-    rules.layout.no_resume = "No save is resumed automatically: the training script names the one to load.";
     rules.needs_a_series = true;
     rules.is_a_part = rules.is_a_part ? rules.is_a_part : is_part_of_a_save;
     rules.companions_of = paths_of_siblings;

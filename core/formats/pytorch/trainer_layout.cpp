@@ -94,7 +94,7 @@ std::optional<std::string> flaw_in_trainer_save(const Storage& storage, const st
     }
     for (const auto& [name, shard] :
          is_index_name(*weights) ? ShardIndex::read(storage.file(*weights)).shards : ShardIndex().shards) {
-        if (!std::ranges::binary_search(listing, shard, {}, &Entry::name)) {
+        if (!has_entry(listing, shard)) {
             return shard + " is missing";
         }
     }

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <ranges>
 
@@ -7,6 +8,7 @@
 #include "core/formats/endings.h"
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/dcp_format.h"
+#include "core/formats/pytorch/quantized/schemes.h"
 #include "core/formats/pytorch/ranks/rank_save.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/torch_builder.h"
@@ -224,19 +226,24 @@ void add_siblings(const Storage& storage, const Checkpoint& base, OutputFiles& o
     }
 }
 
-/// For weights that are written without the config beside them.
-void mind_the_quantization_config(const ResolvedEdit& resolved, const std::string& path,
-                                  OutputFiles& output) {
+/// For weights that are written without their config. A loader would take FP8 codes for the weights.
+void mind_the_quantization_config(const Storage& storage, const ResolvedEdit& resolved,
+                                  const WeightsOrigin& origin, const std::string& path, OutputFiles& output) {
     if (resolved.dequantized_to && path == resolved.base->path) {
         throw bad_request_for(path, "its config.json would still describe quantized weights",
                               Hint(Remedy::Out, "writes a folder with a new config"));
     }
-    if (path != resolved.base->path &&
-        std::ranges::any_of(resolved.items,
-                            [](const ResolvedEdit::Item& item) { return item.variable.is_packed; })) {
-        output.warnings.emplace_back(
-            "The weights are quantized, and the config that says how is not written. Keep it beside them, or "
-            "give a name without an extension to write a folder.");
+    if (path == resolved.base->path ||
+        std::ranges::none_of(resolved.items, [](const Item& item) { return item.variable.is_packed; })) {
+        return;
+    }
+    if (const nlohmann::json config = quantization_config_in(storage, parent_path(origin.weights));
+        !config.is_null() && config != quantization_config_in(storage, parent_path(path))) {
+        output.hazards.push_back(
+            {.file = path,
+             .cause = "the weights are quantized, and the config that says how would not lie beside them",
+             .hint = "A name without an extension writes a folder with the config." +
+                     Hint(Remedy::Cast, "dequantizes them")});
     }
 }
 
@@ -291,7 +298,7 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
         put_into(output.path, output.files);
     } else {
         if (is_of_a_model) {
-            mind_the_quantization_config(resolved, path, output);
+            mind_the_quantization_config(storage, resolved, *origin, path, output);
         }
         const bool is_index = is_index_name(path);
         output.files = weight_files.files(

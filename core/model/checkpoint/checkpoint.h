@@ -223,6 +223,7 @@ struct CheckpointFiles {
     std::function<std::optional<Problem>()> check_skipped_text;
     /// What else decides the values, if they are computed from the shards: a merged adapter's config.
     std::string computed_with;
+    bool has_merged_adapter = false;
 
     std::optional<Problem> damage_in_skipped_text() const {
         return check_skipped_text ? check_skipped_text() : std::nullopt;

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
@@ -50,9 +51,7 @@ std::optional<std::string> tag_in(const Storage& storage, const std::string& fol
 
 std::optional<std::string> tag_of_trainer_save(const Storage& storage, const std::string& folder) {
     const std::shared_ptr<const Listing> listing = storage.list(folder);
-    const auto has = [&listing](std::string_view name) {
-        return std::ranges::binary_search(*listing, name, {}, &Entry::name);
-    };
+    const auto has = std::bind_front(has_entry, std::cref(*listing));
     const auto is_of_a_run = [](const Entry& entry) {
         return is_ledger(entry) || (entry.is_folder() && entry.name.starts_with("checkpoint-"));
     };

@@ -7,11 +7,10 @@
 #include <map>
 #include <set>
 
-#include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/base/text.h"
 #include "core/codec/json_text.h"
-#include "core/codec/text_file.h"
+#include "core/formats/json_file.h"
 #include "core/formats/pytorch/tensor_types.h"
 #include "core/formats/pytorch/weights_format.h"
 
@@ -21,42 +20,6 @@ namespace {
 /// AutoGPTQ's, AutoAWQ's and ModelOpt's.
 constexpr std::array<std::string_view, 3> kQuantizationFiles = {"quantize_config.json", "quant_config.json",
                                                                 "hf_quant_config.json"};
-
-/// Null if there is no such file.
-nlohmann::json read_config(const Storage& storage, const std::string& path) {
-    if (!storage.is_file(path)) {
-        return nullptr;
-    }
-    const std::string text =
-        decode_text(read_bytes(Extent::whole(storage.file(path)), limits::kTextBytes)).text;
-    nlohmann::json config = parse_json_object(text, path);
-    return !config.is_null() ? std::move(config) : throw damaged(path, "it is not valid JSON");
-}
-
-nlohmann::json quantization_config_in(const Storage& storage, const std::string& folder) {
-    const nlohmann::json model = read_config(storage, join_path(folder, "config.json"));
-    for (const nlohmann::json* scope : {&model, &member_of(model, "text_config")}) {
-        for (const std::string_view key : kQuantizationKeys) {
-            if (const nlohmann::json& config = member_of(*scope, std::string(key)); config.is_object()) {
-                return config;
-            }
-        }
-    }
-    // Before transformers knew these methods, each had a file of its own.
-    if (nlohmann::json gptq = read_config(storage, join_path(folder, kQuantizationFiles[0]));
-        gptq.contains("bits")) {
-        gptq.emplace("quant_method", "gptq");
-        return gptq;
-    }
-    if (const nlohmann::json awq = read_config(storage, join_path(folder, kQuantizationFiles[1]));
-        awq.contains("w_bit")) {
-        return {{"quant_method", "awq"},
-                {"bits", awq["w_bit"]},
-                {"group_size", member_of(awq, "q_group_size")},
-                {"version", member_of(awq, "version")}};
-    }
-    return nullptr;
-}
 
 bool is_readable_anywhere(const Variable& tensor) {
     const TensorType* type = TensorType::of(tensor);
@@ -101,6 +64,31 @@ std::string Candidate::setting(const std::string& key) const {
 
 Error Candidate::undecodable(std::string why) const {
     return unsupported(checkpoint->path, std::move(why));
+}
+
+nlohmann::json quantization_config_in(const Storage& storage, const std::string& folder) {
+    const nlohmann::json model = read_json_file(storage, join_path(folder, "config.json"));
+    for (const nlohmann::json* scope : {&model, &member_of(model, "text_config")}) {
+        for (const std::string_view key : kQuantizationKeys) {
+            if (const nlohmann::json& config = member_of(*scope, std::string(key)); config.is_object()) {
+                return config;
+            }
+        }
+    }
+    // Before transformers knew these methods, each had a file of its own.
+    if (nlohmann::json gptq = read_json_file(storage, join_path(folder, kQuantizationFiles[0]));
+        gptq.contains("bits")) {
+        gptq.emplace("quant_method", "gptq");
+        return gptq;
+    }
+    if (const nlohmann::json awq = read_json_file(storage, join_path(folder, kQuantizationFiles[1]));
+        awq.contains("w_bit")) {
+        return {{"quant_method", "awq"},
+                {"bits", awq["w_bit"]},
+                {"group_size", member_of(awq, "q_group_size")},
+                {"version", member_of(awq, "version")}};
+    }
+    return nullptr;
 }
 
 bool is_quantization_config(std::string_view name) {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/io/storage.h"
 #include "core/model/checkpoint/decoded_weights.h"
 
 // The ways in which libraries spread a quantized weight over several tensors.
@@ -34,6 +35,8 @@ std::optional<Variable> grouped_weight(const Candidate& candidate);
 /// NF4 and FP4.
 std::optional<Variable> bitsandbytes_weight(const Candidate& candidate);
 
+/// How the model in this folder is quantized. Null if nothing says so. Throws if a config is damaged.
+nlohmann::json quantization_config_in(const Storage& storage, const std::string& folder);
 /// Whether a library reads a file of this name to learn how a model is quantized, and for nothing else.
 bool is_quantization_config(std::string_view name);
 /// The keys under which `config.json` says that.

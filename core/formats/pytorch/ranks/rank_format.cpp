@@ -107,10 +107,7 @@ std::vector<NewFile> copies_of_save(const Storage& storage, const ResolvedEdit& 
             foreign.push_back(name);
         }
     }
-    if (!foreign.empty()) {
-        remarks.notes.push_back(
-            fmt::format("These are not the model's files, and are not copied: {}.", listed(foreign, 10)));
-    }
+    note_not_copied(foreign, remarks);
     return copies;
 }
 
