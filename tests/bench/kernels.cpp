@@ -64,8 +64,10 @@ void add_all() {
         const std::string set = hwy::TargetName(target);
         add("moments/float32/" + set, target, 4, [=] { return kernels::moments_of(a).spread; });
         add("moments/float64/" + set, target, 8, [=] { return kernels::moments_of(wide).spread; });
-        add("moments/bfloat16/" + set, target, 2,
-            [=] { return kernels::plain_moments_of_bfloat16s(halves).value().spread; });
+        if (target != HWY_SCALAR) {  // That kernel needs vectors.
+            add("moments/bfloat16/" + set, target, 2,
+                [=] { return kernels::plain_moments_of_bfloat16s(halves).value().spread; });
+        }
         add("rows/float32/" + set, target, 8, [=] {
             std::array<double, kCount / 64> distances{};
             kernels::squared_distances(a, b, distances);
