@@ -39,7 +39,13 @@ void print_check(const Invocation& call, const RunCheck& check, const Findings& 
     print_diagnosis(console, check.diagnosis);
     if (const Fault* fault = check.diagnosis.main_fault();
         fault != nullptr && !fault->variables.empty() && fault->kind != Fault::Kind::OptimizerReset) {
-        console.line(fmt::format("Worst first: {}.", listed(fault->variables, 5)), Tone::Muted);
+        std::vector<std::string> names = fault->variables;
+        for (std::string& name : names) {
+            if (const Drift::Track* track = check.drift.track(name)) {
+                name = track->readable_name();
+            }
+        }
+        console.line(fmt::format("Worst first: {}.", listed(names, 5)), Tone::Muted);
     }
     for (const Save& save : check.run.saves) {
         if (!save.origin.empty()) {

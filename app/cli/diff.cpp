@@ -134,7 +134,7 @@ private:
                 });
             console.line();
             console.line(fmt::format(
-                "{}: {} moved{}{}", row.pairing.name, count_of(survey.moved_rows, "row"),
+                "{}: {} moved{}{}", result_.readable_name(row), count_of(survey.moved_rows, "row"),
                 moved.empty() ? "" : fmt::format(", most of all {}", fmt::join(moved, ", ")),
                 survey.not_finite.empty() ? "" : "; NaN or Inf in rows " + survey.not_finite_text()));
         }
@@ -269,13 +269,13 @@ private:
                      right("NaN, Inf in B"), "Note"});
         for (const ComparisonRow* row : shown) {
             const Difference& figures = row->difference;
-            table.add(
-                {row->pairing.name, std::string(name_of(row->status)), percent_text(figures.relative_l2),
-                 row->has_statistics() ? grouped(figures.changed) : "", figure_text(figures.max_abs),
-                 std::isnan(figures.cosine) ? "" : fmt::format("{:.5f}", figures.cosine),
-                 figures.not_finite_b > 0 ? grouped(figures.not_finite_b) : "",
-                 what_else_changed(*result_.a, *result_.b, row->pairing)},
-                row->has_new_not_finite() || row->failure ? Tone::Warning : Tone::Plain);
+            table.add({result_.readable_name(*row), std::string(name_of(row->status)),
+                       percent_text(figures.relative_l2),
+                       row->has_statistics() ? grouped(figures.changed) : "", figure_text(figures.max_abs),
+                       std::isnan(figures.cosine) ? "" : fmt::format("{:.5f}", figures.cosine),
+                       figures.not_finite_b > 0 ? grouped(figures.not_finite_b) : "",
+                       what_else_changed(*result_.a, *result_.b, row->pairing)},
+                      row->has_new_not_finite() || row->failure ? Tone::Warning : Tone::Plain);
         }
         if (!shown.empty()) {
             table.print(console);

@@ -11,6 +11,7 @@ namespace {
 /// A variable or a group, with its change from the baseline to each save.
 struct ChangeLine {
     std::string name;
+    std::string readable_name;
     std::vector<double> relative_l2;
     std::vector<std::string> statuses;
     std::vector<std::uint64_t> not_finite;
@@ -32,25 +33,26 @@ public:
     void add(std::size_t column, const Comparison& result, std::optional<GroupBy> by) {
         if (!by) {
             for (const ComparisonRow& row : result.rows) {
-                set(row.pairing.name, column, row.difference.relative_l2, row.status,
-                    row.difference.not_finite_b);
+                set(row.pairing.name, result.readable_name(row), column, row.difference.relative_l2,
+                    row.status, row.difference.not_finite_b);
             }
             return;
         }
         for (const auto& [group, total] : result.totals(*by)) {
-            set(group.name, column, total.relative_l2(), total.changed > 0 ? Status::Changed : Status::Same,
-                total.not_finite_b);
+            set(group.name, group.name, column, total.relative_l2(),
+                total.changed > 0 ? Status::Changed : Status::Same, total.not_finite_b);
         }
     }
 
     std::vector<ChangeLine> lines;
 
 private:
-    void set(const std::string& name, std::size_t column, double relative_l2, Status status,
-             std::uint64_t not_finite) {
+    void set(const std::string& name, const std::string& readable_name, std::size_t column,
+             double relative_l2, Status status, std::uint64_t not_finite) {
         const auto [found, is_new] = index_of_.emplace(name, lines.size());
         if (is_new) {
             lines.push_back({.name = name,
+                             .readable_name = readable_name,
                              .relative_l2 = std::vector(count_, kUndefined),
                              .statuses = std::vector<std::string>(count_, "absent"),
                              .not_finite = std::vector<std::uint64_t>(count_)});
@@ -71,7 +73,7 @@ void print_columns(const Console& console, const std::vector<std::string>& names
     std::ranges::transform(names, std::back_inserter(titles), right);
     Table table(titles);
     for (const ChangeLine& line : lines) {
-        std::vector<std::string> cells = {line.name};
+        std::vector<std::string> cells = {line.readable_name};
         for (std::size_t column = 0; column < names.size(); ++column) {
             cells.push_back(line.text(column));
         }

@@ -163,7 +163,7 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
         table.add(std::move(cells));
     }
     for (const Drift::Track* track : groups ? Tracks() : tracks) {
-        std::vector<std::string> cells = {track->name};
+        std::vector<std::string> cells = {track->readable_name()};
         for (std::size_t column = first; column < end; ++column) {
             cells.push_back(cell_text(*track, column));
         }

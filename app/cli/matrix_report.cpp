@@ -91,8 +91,8 @@ void print_cast_losses(const Console& console, const Checkpoint& checkpoint,
     for (const auto& [index, outcome] : losses) {
         const CastLoss& loss = outcome.value;
         table.add(
-            {checkpoint.variables[index].name, grouped(loss.overflows), percent_text(loss.flushed_share()),
-             percent_text(loss.relative_l2), figure_text(loss.max_abs)},
+            {checkpoint.variables[index].readable_name(), grouped(loss.overflows),
+             percent_text(loss.flushed_share()), percent_text(loss.relative_l2), figure_text(loss.max_abs)},
             loss.overflows > 0 || loss.flushed_share() > 0.01 ? Tone::Warning : Tone::Plain);
     }
     table.print_section(console);

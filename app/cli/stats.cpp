@@ -88,11 +88,12 @@ void print_table(const Console& console, const Checkpoint& checkpoint,
         const Statistics& figures = outcome.value;
         const std::string flags =
             outcome.failure ? "unreadable" : fmt::format("{}", fmt::join(flags_of(variable, figures), " "));
-        table.add({variable.name, grouped(figures.count), figure_text(static_cast<double>(figures.min)),
-                   figure_text(static_cast<double>(figures.max)), figure_text(figures.mean),
-                   figure_text(figures.deviation), figure_text(figures.l2), unless_zero(figures.nan),
-                   unless_zero(figures.inf), sketch(figures.histogram), flags},
-                  flags.empty() || flags == "all_zero" || flags == "packed" ? Tone::Plain : Tone::Warning);
+        table.add(
+            {variable.readable_name(), grouped(figures.count), figure_text(static_cast<double>(figures.min)),
+             figure_text(static_cast<double>(figures.max)), figure_text(figures.mean),
+             figure_text(figures.deviation), figure_text(figures.l2), unless_zero(figures.nan),
+             unless_zero(figures.inf), sketch(figures.histogram), flags},
+            flags.empty() || flags == "all_zero" || flags == "packed" ? Tone::Plain : Tone::Warning);
     }
     print_heading(console, checkpoint);
     table.print(console);

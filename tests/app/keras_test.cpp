@@ -37,6 +37,19 @@ TEST_F(KerasFiles, EveryContainerHasTheLayersNamesAndSlots) {
     }
 }
 
+TEST_F(KerasFiles, TablesShowTheLayersNames) {
+    copy("model.keras", "e1.keras");
+    copy("model.weights.h5", "w1.weights.h5");
+    copy("model.weights.h5", "w2.weights.h5");
+    const std::string changed = run / "w2.weights.h5";
+    run.flip_byte("w2.weights.h5", read_file(changed).find(packed<float>({3, 4, 5})));
+    for (const std::string& text : {cli({"stats", changed}).out, cli({"diff", run / "e1.keras", changed}).out,
+                                    cli({"diff", run / "e1.keras", run / "w1.weights.h5", changed}).out,
+                                    cli({"drift", run.root()}).out}) {
+        EXPECT_THAT(text, AllOf(HasSubstr("out/kernel"), Not(HasSubstr("/vars/"))));
+    }
+}
+
 TEST_F(KerasFiles, AFlippedBitInAZipIsNeverCopied) {
     copy("model.keras", "m.keras");
     run.flip_byte("m.keras", read_file(run / "m.keras").find(packed<float>({3, 4, 5})));

@@ -163,6 +163,7 @@ private:
                 fresh.push_back(
                     {.name = variable.name,
                      .display_name = variable.display_name(),
+                     .is_named_by_position = variable.is_named_by_position,
                      .role = variable.role,
                      .dtype = variable.dtype,
                      .count = variable.count(),

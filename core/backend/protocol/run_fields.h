@@ -69,8 +69,8 @@ void fields(auto& f, Is<Drift::Cell> auto& v) {
     f(v, v.change, v.l2, v.orthogonal_l2, v.norm, v.not_finite, v.distance, v.state, v.is_huge, v.is_decoded);
 }
 void fields(auto& f, Is<Drift::Track> auto& v) {
-    f(v, v.name, v.display_name, v.role, v.dtype, v.count, v.is_parameter, v.is_matrix, v.is_step_counter,
-      v.second_moment, v.cells, v.keys, v.slices);
+    f(v, v.name, v.display_name, v.is_named_by_position, v.role, v.dtype, v.count, v.is_parameter,
+      v.is_matrix, v.is_step_counter, v.second_moment, v.cells, v.keys, v.slices);
 }
 void fields(auto& f, Is<Drift::Column> auto& v) {
     f(v, v.save, v.can_resume, v.is_of_another_training, v.has_not_finite, v.failures, v.optimizer);

@@ -233,6 +233,7 @@ void name_counters(Checkpoint& checkpoint, const OptimizerVariables& optimizer) 
         } else if (number == 1 && scalars == 2 && is_float) {
             variable.friendly_name = join_path(optimizer.path, "learning_rate");
         }
+        variable.is_named_by_position = !variable.friendly_name.empty();
         ++number;
     }
 }

@@ -69,6 +69,8 @@ struct Variable {
     std::shared_ptr<const KeyedTable> table;
 
     const std::string& display_name() const { return friendly_name.empty() ? name : friendly_name; }
+    /// For the command line's tables: the stored name, unless that is only a position.
+    const std::string& readable_name() const { return is_named_by_position ? display_name() : name; }
     std::uint64_t count() const { return element_count(shape); }
     /// Elements times width; for strings, quantized and opaque values, the bytes stored.
     std::uint64_t bytes() const;

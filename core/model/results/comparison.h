@@ -142,6 +142,10 @@ struct Comparison {
     const Variable& variable_of(const ComparisonRow& row) const {
         return row.pairing.b ? b->variables.at(*row.pairing.b) : a->variables.at(row.pairing.a.value());
     }
+    /// See `Variable::readable_name`.
+    const std::string& readable_name(const ComparisonRow& row) const {
+        return variable_of(row).is_named_by_position ? variable_of(row).display_name() : row.pairing.name;
+    }
 };
 
 }  // namespace ckptscope

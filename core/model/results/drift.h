@@ -48,6 +48,7 @@ struct Drift {
     struct Track {
         std::string name;
         std::string display_name;
+        bool is_named_by_position = false;
         Role role = Role::Weight;
         // As in the first save that has it.
         DType dtype = DType::Opaque;
@@ -66,6 +67,8 @@ struct Drift {
         /// For a stack of matrices, likewise.
         std::map<std::size_t, std::vector<SliceChange>> slices;
 
+        /// See `Variable::readable_name`.
+        const std::string& readable_name() const { return is_named_by_position ? display_name : name; }
         /// It is in two saves at least, and no element differs between any two.
         bool is_frozen() const;
         std::optional<std::size_t> first_not_finite() const;
