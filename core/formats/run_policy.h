@@ -60,6 +60,8 @@ public:
     virtual std::string advice(const Save& save) const = 0;
     /// Whether a resumed trainer takes its saves' numbers from a counter in the checkpoint.
     virtual bool numbers_by_counter() const { return false; }
+    /// Whether the framework picks the save by itself, and then fails unless that has the optimizer's state.
+    virtual bool needs_optimizer_state() const { return false; }
 
     /// Whether saves are of one training however they are named.
     virtual bool holds_one_training() const { return false; }

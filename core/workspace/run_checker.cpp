@@ -120,10 +120,14 @@ Diagnosis RunChecker::diagnose(Run run, const Drift& drift, Verifying verifying,
 }
 
 std::vector<Fault> RunChecker::history_faults(const Run& run, JobContext& job) const {
-    job.expect(run.bytes() / 2);
-    JobContext part(job, run.bytes() / 2);
-    return unresolved_history_faults(judge(run, workspace_->drift(run, part, {}, shows_history_faults), {},
-                                           Verifying::Nothing, nullptr, part));
+    job.expect(run.bytes());
+    JobContext part(job, run.bytes());
+    std::vector<Fault> faults = diagnose(run, workspace_->drift(run, part), Verifying::Nothing, part).faults;
+    std::erase_if(faults, [](const Fault& fault) {
+        const bool is_in_the_log = fault.kind == Fault::Kind::NotFinite && fault.variables.empty();
+        return fault.is_resolved() || !(fault.needs_history() || is_in_the_log);
+    });
+    return faults;
 }
 
 Findings RunChecker::verify(const Run& run, const Save& save, JobContext& job) const {

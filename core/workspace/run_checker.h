@@ -17,8 +17,7 @@ public:
     RunCheck check(const std::string& path, JobContext& job,
                    const std::function<void(const Run&, const Save* verified)>& prepare = {}) const;
     Diagnosis diagnose(Run run, const Drift& drift, Verifying verifying, JobContext& job) const;
-    /// The unresolved faults that `needs_history`, of a run that has been inspected. It skips most optimizer
-    /// slots.
+    /// The unresolved faults that no single save shows, of a run that has been inspected.
     std::vector<Fault> history_faults(const Run& run, JobContext& job) const;
 
 private:

@@ -380,10 +380,10 @@ void Workspace::annotate(Run& run, JobContext& job) const {
     ckptscope::annotate(run, *storage_, std::bind_front(&Locator::run_at, &locator));
 }
 
-Drift Workspace::drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save,
-                       const std::function<bool(const Variable&)>& is_wanted) const {
+Drift Workspace::drift(const Run& run, JobContext& job,
+                       const std::function<void(const Drift&)>& on_save) const {
     const Locator locator(registry_, *storage_, job);
-    Drift drift = trace_drift(run, opener_of(locator), *cache_, job, on_save, is_wanted);
+    Drift drift = trace_drift(run, opener_of(locator), *cache_, job, on_save);
     for (const Drift::Column& column : drift.columns) {
         if (column.has_not_finite) {
             cache_->put(not_finite_key(*run.find_save_or_increment(column.save)), "yes");

@@ -94,8 +94,7 @@ public:
     RunLog read_log(const Run& run, JobContext& job) const;
 
     /// See `trace_drift`.
-    Drift drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save = {},
-                const std::function<bool(const Variable&)>& is_wanted = {}) const;
+    Drift drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save = {}) const;
     /// See `bisect_not_finite`.
     std::optional<Drift> bisect(const Run& run, JobContext& job) const;
 

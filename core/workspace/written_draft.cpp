@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/analysis/adapters/merging.h"
+#include "core/formats/endings.h"
 #include "core/model/checkpoint/lora_names.h"
 #include "core/model/checkpoint/parts.h"
 
@@ -24,7 +25,17 @@ std::string_view format_meant(const Registry& registry, const OpenDraft& draft,
     if (!draft.format.empty() || own == nullptr) {
         return draft.format.empty() ? draft.base->format.id : std::string_view(draft.format);
     }
-    return own->format_for(draft, destination.kind == Destination::Kind::Out ? destination.path : "");
+    const std::string out = destination.kind == Destination::Kind::Out ? destination.path : "";
+    const std::string_view format = own->format_for(draft, out);
+    // A copy may be named as its base is.
+    if (const std::string_view expected = format_expected_of(out).value_or(format);
+        expected != format && expected != format_expected_of(draft.base->path)) {
+        throw bad_request_for(
+            out,
+            fmt::format("this name suggests the format {}, but it would be written as {}", expected, format),
+            Hint(Remedy::Format, fmt::format("{} converts it", expected)));
+    }
+    return format;
 }
 
 OpenDraft with_written_parts(OpenDraft draft, const WritableFormat& writer, const Destination& destination,

@@ -321,6 +321,22 @@ TEST_F(Checking, ALossThatStaysNaNIsAProblemEvenWithFiniteWeights) {
     const nlohmann::json answer = checked(1);
     EXPECT_EQ(answer["problems"][0]["message"], "The logged loss is NaN from step 3 on.");
     EXPECT_EQ(answer["last_good"], "checkpoint-2");
+    age(run.root());
+    EXPECT_THAT(change({"prune", run.root(), "--keep-last", "1"}),
+                HasSubstr("the last good save (loss is NaN"));
+    EXPECT_THAT(saves(), testing::Contains("checkpoint-2"));
+}
+
+TEST_F(Checking, PruningKeepsTheLastGoodSaveWhicheverVariableShowsTheFault) {
+    for (int step = 1; step <= 4; ++step) {
+        const float statistic = step > 2 ? 1e37F : 1;
+        run.write(fmt::format("step_{}.safetensors", step),
+                  pt::safetensors({pt::filled("bn.running_var", {2}, statistic), pt::filled("w", {2}, 1)}));
+    }
+    age(run.root());
+    EXPECT_EQ(checked(1)["last_good"], "step_2.safetensors");
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), testing::ElementsAre("step_2.safetensors", "step_4.safetensors"));
 }
 
 TEST_F(Checking, OneFileIsJudgedAloneAndUndecodedValuesLeaveItUnknown) {

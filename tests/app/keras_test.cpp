@@ -117,10 +117,10 @@ TEST_F(KerasFiles, ACopyIsNamedAfterItsOwnMetric) {
 
 TEST_F(KerasFiles, NewWeightsAreNeverNamedAsTheBest) {
     for (const auto& [folder, first, second, third, expected] :
-         {std::tuple("a/", "0.50", "0.60", "0.25", "0.60"),
-          {"b/", "0.50", "0.40", "0.75", "0.40"},
-          {"c/", "loss=0.20", "loss=0.10", "loss=0.30", "loss=0.30"},
-          {"d/", "acc=-1.50", "acc=-2.50", "acc=0.30", "acc=-2.50"}}) {
+         {std::tuple("a/", "0.50", "0.70", "0.30", "0.50"),
+          {"b/", "1.32", "9.00", "56.50", "28.91"},
+          {"c/", "loss=1.0e-03", "loss=3.0e-03", "loss=nan", "loss=2.0e-03"},
+          {"d/", "acc=-1.50", "acc=-2.50", "acc=0.30", "acc=-1.10"}}) {
         const auto name = [folder](int epoch, const char* metric) {
             return fmt::format("{}e0{}-{}.keras", folder, epoch, metric);
         };
@@ -129,7 +129,7 @@ TEST_F(KerasFiles, NewWeightsAreNeverNamedAsTheBest) {
         copy("model.keras", name(3, third));
         EXPECT_THAT(change({"restore", run / name(3, third), "--from", run / name(1, first), "--match",
                             "out/*", "--into", run / folder}),
-                    HasSubstr("have not been evaluated"));
+                    HasSubstr("was not measured"));
         EXPECT_TRUE(std::filesystem::exists(run / name(4, expected))) << name(4, expected);
     }
 }

@@ -109,6 +109,46 @@ TEST_F(OrbaxSaves, MetricsMayBeOneNumber) {
     EXPECT_THAT(saves(), ElementsAre("2", "3", "4"));
 }
 
+TEST_F(OrbaxSaves, ANegatedLossMayBeBestAtItsHighest) {
+    add_steps({"1", "2", "3", "4", "5"});
+    for (const auto& [step, negated, loss] :
+         {std::tuple(1, 1, -9), {2, 9, -5}, {3, 5, -1}, {4, 5, -5}, {5, 5, -5}}) {
+        run.write(fmt::format("{}/metrics/metrics", step),
+                  fmt::format(R"({{"neg_loss": {}, "loss": {}}})", negated, loss));
+    }
+    age_in_order({"1", "2", "3", "4", "5"});
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("1", "2", "3", "5"));
+}
+
+TEST_F(OrbaxSaves, DamagedSideFilesAreNamedWithTheirFolders) {
+    add_steps({"1", "2"});
+    run.write("2/default/array_metadatas/process_0", R"({"array_meta)");
+    age_in_order({"1", "2"});
+    EXPECT_THAT(cli({"check", run.root()}).out,
+                HasSubstr("2 is damaged: default/array_metadatas/process_0: it is not valid JSON"));
+    run.write("2/_CHECKPOINT_METADATA", "{");
+    age_in_order({"1", "2"});
+    EXPECT_THAT(cli({"check", run.root()}).out, HasSubstr("_CHECKPOINT_METADATA: it is not valid JSON"));
+}
+
+TEST_F(OrbaxSaves, AJaxRandomKeyNeedsItsSharding) {
+    add_steps({"1"});
+    run.write("1/_CHECKPOINT_METADATA", R"({"item_handlers": {"rng": "JaxRandomKeyCheckpointHandler"}})");
+    run.write("1/rng/jax_random_key/_METADATA",
+              R"({"tree_metadata": {"key": {"value_metadata": {"value_type": "jax.Array"}}}})");
+    EXPECT_THAT(cli({"verify", run / "1"}).out, HasSubstr("rng/jax_random_key/_sharding is missing"));
+}
+
+TEST_F(OrbaxSaves, TheStepToResumeFromKeepsItsOptimizer) {
+    add_steps({"1", "2"});
+    EXPECT_THAT(refusal({"save", run / "2", "--strip-optimizer", "--in-place"}),
+                HasSubstr("fail without the optimizer"));
+    EXPECT_THAT(refusal({"save", run / "1", "--strip-optimizer", "--into", run.root()}),
+                HasSubstr("fail without the optimizer"));
+    change({"save", run / "1", "--strip-optimizer", "--in-place"});
+}
+
 TEST_F(OrbaxSaves, ACounterThatTheNamesDoNotFollowStays) {
     add_steps({"1", "2"});
     const std::vector<double> step = values(run / "2", "step");

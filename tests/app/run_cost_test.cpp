@@ -82,8 +82,8 @@ protected:
 
 /// Pruning takes two saves from one run, and twenty from the other.
 TEST_P(RunCost, TenTimesTheSavesCostAboutTenTimesAsMuch) {
-    write(few, 3);
-    write(many, 21);
+    write(few, 4);
+    write(many, 28);
     expect_linear({"ls"});
     expect_linear({"history"});
     expect_linear({"drift"});

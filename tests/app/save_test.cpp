@@ -230,7 +230,7 @@ TEST_F(Saving, AManagersRunGoesByItsSaveCounterAndKeepsItsTimestamps) {
     EXPECT_THAT(values(run.root(), "save_counter/.ATTRIBUTES/VARIABLE_VALUE"), ElementsAre(4));
     EXPECT_EQ(values(run.root(), "step/.ATTRIBUTES/VARIABLE_VALUE"),
               values(fixture("manager_run/ckpt-1"), "step/.ATTRIBUTES/VARIABLE_VALUE"));
-    EXPECT_THAT(saves(), ElementsAre("ckpt-3", "ckpt-4"));
+    EXPECT_THAT(saves(), ElementsAre("ckpt-2", "ckpt-3", "ckpt-4"));  // The loss is NaN after ckpt-2.
     EXPECT_THAT(state(), testing::ContainsRegex("ckpt-4\"\n.*timestamps: 1798201612.4151397\n.*timestamps: "
                                                 "[0-9.]+\nlast_preserved_timestamp: 1798201611.291852\n"));
 }

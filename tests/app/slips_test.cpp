@@ -47,9 +47,10 @@ TEST_F(Slips, AValueMayStillBeginWithADash) {
     EXPECT_EQ(cli({"dump", save, "w", "--slice", "-1", "--csv", "-"}).out, "1\n");
 }
 
-TEST_F(Slips, ANameThatPromisesAnotherFormatIsWarnedOf) {
+TEST_F(Slips, ANameThatPromisesAnotherFormatIsRefused) {
     Words words = {"save", save, "--out", run / "out/m.safetensors", "--dry-run"};
-    EXPECT_THAT(cli(words).out, HasSubstr("--format safetensors converts it"));
+    EXPECT_EQ(cli(words).status, 2);
+    EXPECT_THAT(cli(words).err, HasSubstr("--format safetensors converts it"));
     words.insert(words.end(), {"--format", "safetensors"});
     EXPECT_THAT(cli(words).out, AllOf(HasSubstr("m.safetensors"), Not(HasSubstr("converts it"))));
 }

@@ -18,10 +18,12 @@ namespace ckptscope {
 
 namespace {
 
-/// Without the file's name, if that is just the save's.
-std::string damage_text(Finding damage, std::string_view save) {
-    damage.file = base_name(damage.file) == save ? "" : damage.file;
-    return damage.summary();
+/// With the file's path within the save, since several of its folders may have a file of that name.
+std::string damage_text(Finding damage, const Save& save) {
+    const std::string folder = parent_path(damage.file);
+    damage.file = base_name(damage.file) == save.name ? "" : damage.file;
+    return (folder.starts_with(save.path + "/") ? folder.substr(save.path.size() + 1) + "/" : "") +
+           damage.summary();
 }
 
 class Diagnoser {
@@ -101,7 +103,7 @@ private:
             }
             Onset onset{.fault = {.kind = Fault::Kind::Damaged,
                                   .message = fmt::format("{} is damaged: {}", name_at(column),
-                                                         damage_text(*first, name_at(column))),
+                                                         damage_text(*first, save_at(column))),
                                   .label = "damaged"},
                         .column = column,
                         .before = before(column)};
@@ -392,10 +394,6 @@ private:
 
 Diagnosis diagnose(const Run& run, const Drift& drift, const RunFacts& facts) {
     return Diagnoser(run, drift, facts).diagnose();
-}
-
-bool shows_history_faults(const Variable& variable) {
-    return is_float_parameter(variable) || shows_optimizer_resets(variable);
 }
 
 }  // namespace ckptscope

@@ -16,7 +16,4 @@ struct RunFacts {
 /// Reads nothing. `run` should have been inspected.
 Diagnosis diagnose(const Run& run, const Drift& drift, const RunFacts& facts);
 
-/// Whether the faults that `needs_history` depend on this variable.
-bool shows_history_faults(const Variable& variable);
-
 }  // namespace ckptscope

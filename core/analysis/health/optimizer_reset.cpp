@@ -192,11 +192,6 @@ std::optional<Onset> find_optimizer_reset(const Evidence& evidence, std::size_t 
     return earliest;
 }
 
-bool shows_optimizer_resets(const Variable& variable) {
-    return variable.role != Role::Weight &&
-           (variable.count() == 1 || is_accumulator(variable.name, variable.display_name()));
-}
-
 OptimizerValues optimizer_values_of(const Checkpoint& checkpoint) {
     OptimizerValues values;
     double current_rate = 0;

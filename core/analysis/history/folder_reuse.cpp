@@ -99,7 +99,10 @@ Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Sav
         // PyTorch creates a weight's optimizer state at its first update, which may come late.
         const bool has_gained_state = earlier != nullptr && earlier->variable_count < save.variable_count &&
                                       save.has_optimizer && earlier->weight_sizes == save.weight_sizes;
-        if (earlier != nullptr && earlier->variables_digest != save.variables_digest && !has_gained_state) {
+        const bool is_stripped = earlier != nullptr && earlier->has_optimizer && !save.has_optimizer &&
+                                 earlier->weight_sizes == save.weight_sizes;
+        if (earlier != nullptr && earlier->variables_digest != save.variables_digest && !has_gained_state &&
+            !is_stripped) {
             warn(other_variables(*earlier, save, open));
         }
         if (earlier != nullptr && earlier->time && save.time && *save.time + kCopyingTime < *earlier->time) {

@@ -17,7 +17,7 @@ struct EditTarget {
     /// Null for a standalone checkpoint, which is then the only save of `run`.
     const RunLayout* layout = nullptr;
     std::function<Checkpoint(const std::string& path, JobContext&)> open;
-    /// The run's unresolved faults that `needs_history`. The first call reads the weights of all saves.
+    /// The run's unresolved faults that no single save shows. The first call reads all saves.
     std::function<std::vector<Fault>(JobContext&)> history_faults;
     const Cache* cache = nullptr;
     std::shared_ptr<HealthCache> health_cache;

@@ -4,27 +4,31 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/base/path.h"
 #include "core/model/run/numbered_name.h"
-#include "core/model/run/save_metrics.h"
 
 namespace ckptscope {
 namespace {
 
-struct MeasuredSave {
-    const Save* save;
-    const NumberedName* name;
-    /// Of the first metric in its name.
-    double value;
-};
-
-const MeasuredSave& worst_of(const std::vector<MeasuredSave>& series) {
-    // If the name does not show which way is better, training is assumed to have improved it.
-    const bool rises = is_better_when_higher(series[0].name->metrics()[0].word)
-                           .value_or(series.back().value > series.front().value);
-    const auto [lowest, highest] = std::ranges::minmax_element(series, {}, &MeasuredSave::value);
-    return rises ? *lowest : *highest;
+/// With as many digits as the others have. Nothing if none of them is finite.
+std::optional<std::string> middle_of(const std::vector<std::string_view>& metrics) {
+    std::map<double, std::string_view> finite;
+    for (const std::string_view text : metrics) {
+        if (const std::optional<double> value = parse_number<double>(text); value && std::isfinite(*value)) {
+            finite.emplace(*value, text);
+        }
+    }
+    if (finite.empty()) {
+        return std::nullopt;
+    }
+    const auto [lowest, example] = *finite.begin();
+    const double middle = (lowest + finite.rbegin()->first) / 2;
+    const std::size_t end = std::min(example.find_first_of("eE"), example.size());
+    const std::size_t digits = example.find('.') < end ? end - example.find('.') - 1 : 0;
+    return end < example.size() ? fmt::format("{:.{}e}", middle, digits)
+                                : fmt::format("{:.{}f}", middle, digits);
 }
 
 }  // namespace
@@ -39,34 +43,33 @@ std::string with_fair_metrics(const std::string& name, const Run& run, const Res
     if (!own.has_metric()) {
         return name;
     }
+    const bool is_a_copy = std::ranges::none_of(resolved.items, [&resolved](const ResolvedEdit::Item& item) {
+        return item.variable.role == Role::Weight && !resolved.keeps_values(item);
+    });
     const std::string pattern = own.pattern();
-    std::vector<MeasuredSave> series;
+    const std::vector<std::string_view> given = own.metrics();
+    std::vector<std::vector<std::string_view>> columns(given.size());
     for (std::size_t index = 0; index < run.saves.size(); ++index) {
-        if (const NumberedName& other = names[index]; other.pattern() == pattern) {
-            if (const double value = parse_number<double>(other.metrics()[0].text).value_or(NAN);
-                std::isfinite(value)) {
-                series.push_back({.save = &run.saves[index], .name = &other, .value = value});
-            }
+        if (names[index].pattern() != pattern) {
+            continue;
+        }
+        const std::vector<std::string_view> metrics = names[index].metrics();
+        if (is_a_copy && is_within(resolved.base->path, run.saves[index].path)) {
+            return own.with_metrics({metrics.begin(), metrics.end()});
+        }
+        for (std::size_t column = 0; column < columns.size(); ++column) {
+            columns[column].push_back(metrics.at(column));
         }
     }
-    if (series.empty()) {
-        return name;
+    std::vector<std::string> middles;
+    middles.reserve(columns.size());
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+        middles.push_back(middle_of(columns[column]).value_or(std::string(given[column])));
     }
-    const auto base = std::ranges::find_if(series, [&resolved](const MeasuredSave& each) {
-        return is_within(resolved.base->path, each.save->path);
-    });
-    const auto is_a_new_weight = [&resolved](const ResolvedEdit::Item& item) {
-        return item.variable.role == Role::Weight && !resolved.keeps_values(item);
-    };
-    if (base != series.end() && std::ranges::none_of(resolved.items, is_a_new_weight)) {
-        return own.with_metrics_of(*base->name);
-    }
-    const MeasuredSave& worst = worst_of(series);
-    remarks.notes.push_back(fmt::format(
-        "These weights have not been evaluated. The metric in their name is that of {}, the worst save, so "
-        "that no script takes them for the best.",
-        worst.save->name));
-    return own.with_metrics_of(*worst.name);
+    remarks.notes.emplace_back(
+        "The metric in the new name was not measured. It is the middle of the run's range, so that no script "
+        "takes this save for the best.");
+    return own.with_metrics(middles);
 }
 
 }  // namespace ckptscope

@@ -182,7 +182,8 @@ void prune_after(Planner& planner, const EditTarget& target, const PruneOptions&
             const Save* save = target.run.find(verdict.save);
             return !verdict.stays && save != nullptr && is_sound(*save);
         })) {
-        planner.plan().faults = target.history_faults(job);
+        std::ranges::copy_if(target.history_faults(job), std::back_inserter(planner.plan().faults),
+                             &Fault::needs_history);
     }
     planner.plan().verdicts = std::move(verdicts);
 }

@@ -156,7 +156,7 @@ public:
             plan.notes.push_back(
                 fmt::format("Training resumes from {}, which stays as it is.", latest->name));
         }
-        if (old->name == target_->run.pointed_at) {
+        if (old->name == target_->run.pointed_at || old->name == target_->run.resume) {
             warn_if_unloadable();
         }
         require_fit(old->name);
@@ -312,6 +312,13 @@ private:
     }
 
     void warn_if_unloadable() {
+        const Save* model = target_->run.representative();
+        if (request_.asks_to_strip && model != nullptr && model->has_optimizer && !destination_->force &&
+            target_->policy() != nullptr && target_->policy()->needs_optimizer_state()) {
+            throw needs_force(
+                base_->path, "training would resume from the result, and fail without the optimizer's state",
+                Hint(Remedy::Out, "writes it elsewhere") + Hint(Remedy::Force, "writes it here"));
+        }
         if (!is_the_runs_model()) {
             planner_.plan().warnings.emplace_back(
                 "Training will resume from a save that lacks variables of the run's, or has other names, "

@@ -178,6 +178,11 @@ private:
             }
         }
         if (const auto pool = pooled_.find(target); pool != pooled_.end()) {
+            if (std::ranges::any_of(pool->second->weights, [&](std::size_t weight) {
+                    return base_->variables[weight].shape != base_->variables[target].shape;
+                })) {
+                return "the optimizer keys its state by position, in an order that ckptscope does not know";
+            }
             return fmt::format(
                 "the optimizer keys its state by position, and the values do not show which state belongs to "
                 "which of the {} of this shape",

@@ -200,8 +200,8 @@ public:
         }
     }
 
-    /// Keeps the last good save before a divergence, a stall or an optimizer reset. No single save shows
-    /// those.
+    /// Keeps the last good save before a divergence, a stall, an optimizer reset or a NaN loss. No single
+    /// save shows those.
     void keep_before_faults() {
         if (std::ranges::all_of(*saves_,
                                 [this](const Save& save) { return stays(save) || !is_sound(save); })) {
@@ -209,7 +209,8 @@ public:
         }
         for (const Fault& fault : target_->history_faults(*job_)) {
             if (const Save* save = target_->run.find(fault.last_good)) {
-                keep(*save, fmt::format("the last good save ({} in {})", fault.label, fault.first_save));
+                keep(*save, fmt::format("the last good save ({} {})", fault.label,
+                                        fault.first_save.empty() ? "after it" : "in " + fault.first_save));
             }
             if (const Save* save = target_->run.find(fault.last_resumable)) {
                 keep_unless_kept(*save, "the last good save that training can resume from");

@@ -12,6 +12,7 @@
 #include "core/formats/json_file.h"
 #include "core/formats/orbax/msgpack.h"
 #include "core/formats/orbax/zarr.h"
+#include "core/formats/save_files.h"
 
 namespace ckptscope::orbax {
 namespace {
@@ -111,6 +112,13 @@ private:
                  const auto& [name, text] : texts.items()) {
                 strings_->push_back({.name = item_->prefix + name, .value = plain_text(text)});
                 arrays_.erase(name);  // An aggregate file has the same placeholder for a string.
+            }
+            const std::string of_hosts = join_path(folder_, "array_metadatas");
+            for (const std::string& name : storage_->is_folder(of_hosts) ? files_below(*storage_, of_hosts)
+                                                                         : std::vector<std::string>()) {
+                if (name.starts_with("process_")) {
+                    read_json_file(*storage_, join_path(of_hosts, name));
+                }
             }
             const std::string path = join_path(folder_, "_sharding");
             std::set<std::string> meshes;

@@ -65,7 +65,12 @@ void keep_best_steps(const std::string& metric, std::vector<ScalarSeries::Point>
         }
     };
     std::ranges::reverse(points);  // The later step wins a tie.
-    const std::optional<bool> rises = is_better_when_higher(metric);
+    // Scripts often store a negated loss, to have it rise.
+    static const RE2 negated("(?i)neg|minus|inv", RE2::Latin1);
+    const bool may_be_negated =
+        RE2::PartialMatch(metric, negated) ||
+        std::ranges::any_of(points, [](const ScalarSeries::Point& point) { return point.value < 0; });
+    const std::optional<bool> rises = may_be_negated ? std::nullopt : is_better_when_higher(metric);
     if (rises != true) {
         keep(std::ranges::min(points, {}, &ScalarSeries::Point::value), "lowest");
     }
@@ -85,6 +90,7 @@ public:
                           .no_resume = "No step is finished, so training would start from scratch.",
                           .has_counter = true}) {}
 
+    bool needs_optimizer_state() const override { return true; }
     bool is_own_file(std::string_view name) const override { return is_written_by_orbax(name); }
     /// A manager sees only the names of its own pattern.
     std::string other_name_for(const Save& /*save*/) const override { return {}; }
@@ -190,6 +196,7 @@ public:
                           .resuming = Resuming::Highest,
                           .has_counter = true}) {}
 
+    bool needs_optimizer_state() const override { return true; }
     std::string advice(const Save& save) const override {
         return fmt::format("Run the training script again. Flax's restore_checkpoint finds {} by itself.",
                            save.name);

@@ -35,6 +35,14 @@ bool holds_json(const Storage& storage, const std::string& folder) {
     return storage.is_folder(folder) && !entries_where(storage, folder, is_json).empty();
 }
 
+/// A random key is restored without a target, so only that file can give a JAX array its devices.
+bool needs_sharding_file(const Storage& storage, const std::string& key) {
+    const nlohmann::json metadata = read_json_file(storage, join_path(key, kTreeMetadataName));
+    return std::ranges::any_of(member_of(metadata, "tree_metadata"), [](const nlohmann::json& leaf) {
+        return member_of(member_of(leaf, "value_metadata"), "value_type") == "jax.Array";
+    });
+}
+
 /// For the items that hold no tree.
 std::optional<std::string> flaw_in_item(const Storage& storage, const std::string& step,
                                         const std::string& item, const std::string& handler) {
@@ -46,6 +54,10 @@ std::optional<std::string> flaw_in_item(const Storage& storage, const std::strin
         const std::vector<std::string> keys = inner_items_in(storage, step, item);
         if (keys.empty()) {
             return fmt::format("its item {} has no random key", item);
+        }
+        if (needs_sharding_file(storage, join_path(step, keys[0])) &&
+            !storage.is_file(join_path(step, keys[0] + "/_sharding"))) {
+            return fmt::format("{}/_sharding is missing", keys[0]);
         }
         json_folder = keys[0] + "_metadata";
     } else if (handler.find("JsonCheckpointHandler") == std::string::npos) {

@@ -307,7 +307,9 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
         if (!is_of_a_model && (!resolved.is_export || path == base.path)) {
             add_siblings(storage, base, output);
         }
-        if (path != base.path || base.format.id != info().id) {
+        // An export under a known extension gets its warning from the plan.
+        if ((path != base.path || base.format.id != info().id) &&
+            !(resolved.is_export && format_expected_of(path))) {
             warn_of_a_misleading_name(encoding_, info(), output);
         }
     }

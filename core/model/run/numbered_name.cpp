@@ -334,28 +334,26 @@ std::string NumberedName::with_count(std::uint64_t count, Time time) const {
     return std::string(text_).replace(number.start, number.length, own);
 }
 
-std::vector<NumberedName::Metric> NumberedName::metrics() const {
+std::vector<std::string_view> NumberedName::metrics() const {
     const std::string_view text = text_;
-    std::vector<Metric> metrics;
+    std::vector<std::string_view> metrics;
     for (const Number& number : numbers_) {
         if (number.kind == Kind::Metric) {
             const std::string_view before = text.substr(0, number.start);
             const std::size_t sign =
                 before.ends_with("--") || before.ends_with("_-") || before.ends_with("=-") ? 1 : 0;
-            metrics.push_back(
-                {.word = last_word(before), .text = text.substr(number.start - sign, number.length + sign)});
+            metrics.push_back(text.substr(number.start - sign, number.length + sign));
         }
     }
     return metrics;
 }
 
-std::string NumberedName::with_metrics_of(const NumberedName& other) const {
-    const std::vector<Metric> own = metrics();
-    const std::vector<Metric> others = other.metrics();
+std::string NumberedName::with_metrics(const std::vector<std::string>& texts) const {
+    const std::vector<std::string_view> own = metrics();
     std::string name = text_;
     for (std::size_t index = own.size(); index-- > 0;) {
-        name.replace(static_cast<std::size_t>(own[index].text.data() - text_.data()), own[index].text.size(),
-                     others.at(index).text);
+        name.replace(static_cast<std::size_t>(own[index].data() - text_.data()), own[index].size(),
+                     texts.at(index));
     }
     return name;
 }

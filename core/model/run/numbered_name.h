@@ -37,18 +37,13 @@ public:
     /// The numbers that tell trainings apart, such as a fold or a seed.
     std::string tags() const;
 
-    struct Metric {
-        /// The word before it, if there is one.
-        std::string_view word;
-        /// With its sign.
-        std::string_view text;
-    };
-    std::vector<Metric> metrics() const;
+    /// Its metrics as they are written, with their signs.
+    std::vector<std::string_view> metrics() const;
 
     /// The name of a later save. A date becomes `time`.
     std::string with_count(std::uint64_t count, Time time) const;
-    /// The name with the metrics of `other`, which must have the same pattern.
-    std::string with_metrics_of(const NumberedName& other) const;
+    /// `texts` has one for each of its `metrics()`.
+    std::string with_metrics(const std::vector<std::string>& texts) const;
     /// The name with a leading zero on its count. A trainer parses that as the same number.
     std::string padded() const;
 

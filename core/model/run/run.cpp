@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/path.h"
+
 namespace ckptscope {
 
 bool is_in_a_ledger(std::string_view path) {
@@ -34,7 +36,9 @@ void Save::mark_incomplete(std::string why) {
 
 void Save::mark_failed(const Error& error) {
     if (const Finding finding = Finding::of(error); finding.is_error() || finding.is_stale) {
-        mark_incomplete(finding.cause);
+        mark_incomplete(finding.file == path || finding.file.empty()
+                            ? finding.cause
+                            : fmt::format("{}: {}", base_name(finding.file), finding.cause));
     } else if (state == SaveState::Complete) {
         state = SaveState::Unknown;
         remark = "it cannot be read: " + finding.cause;
