@@ -99,14 +99,14 @@ def state_of(model):
 
 
 class Files(ProgramTest):
-    def slots_in(self, model, path, is_merged=False):
+    def slots_in(self, model, path, is_partial=False):
         """For each slot of the optimizer, the weight that it is known to belong to."""
         listing = {each["name"]: each for each in self.ask("ls", path)["variables"]}
         values = {name: data for name, (_, _, data) in self.seen(path).items()}
         by_value = {
             each.numpy().tobytes(): each for each in [*model.weights, *model.optimizer.variables] if each.ndim
         }
-        self.assertTrue(is_merged or by_value.keys() <= set(values.values()))
+        self.assertTrue(is_partial or by_value.keys() <= set(values.values()))
         return [
             (by_value[values[name]].name, by_value[values[each["slot_of"]]].path.replace("/", "_"), each)
             for name, each in listing.items()
@@ -155,6 +155,14 @@ class Files(ProgramTest):
         self.assertEqual(len(self.slots_in(model, save(model, self.folder() / "model.keras"))), 6)
         self.assertEqual(self.slots_in(model, save(model, self.folder() / "model.weights.h5")), [])
 
+    def test_moving_averages_keep_their_weights_without_the_optimizer(self):
+        model = randomised(small(optimizers.Adam(use_ema=True)))
+        whole = save(model, self.folder() / "model.keras")
+        stripped = self.written("save", whole, "--strip-optimizer", name="s.keras")
+        slots = self.slots_in(model, stripped, is_partial=True)
+        self.assertEqual(len(slots), len(model.trainable_weights))
+        self.assertEqual([slot for slot, weight, _ in slots if slot != f"{weight}_average"], [])
+
     def test_the_values_show_which_slots_a_custom_block_has(self):
         run, model = self.folder(), varied(optimizers.Adam(1e-3))
         model.fit(
@@ -184,7 +192,7 @@ class Files(ProgramTest):
     def test_lora_in_one_layer_leaves_the_slots_of_the_others_known(self):
         model = small()
         model.layers[0].enable_lora(2)
-        slots = self.slots_in(randomised(model), save(model, self.folder() / "m.weights.h5"), is_merged=True)
+        slots = self.slots_in(randomised(model), save(model, self.folder() / "m.weights.h5"), is_partial=True)
         self.assertEqual([slot for slot, weight, _ in slots if not slot.startswith(weight)], [])
         self.assertIn("net_head_kernel_momentum", [slot for slot, _, _ in slots])
 

@@ -61,6 +61,9 @@ std::string with_fair_metrics(const std::string& name, const Run& run, const Res
             columns[column].push_back(metrics.at(column));
         }
     }
+    if (columns[0].empty()) {
+        return name;
+    }
     std::vector<std::string> middles;
     middles.reserve(columns.size());
     for (std::size_t column = 0; column < columns.size(); ++column) {

@@ -127,7 +127,10 @@ private:
             "(?i)(?:ada(?:m[wa]?x?|grad|delta|factor)|sgd|rm_?sprop|nadam|lion|lamb|ftrl|muon)(?:_\\d+)?",
             RE2::Latin1);
         const hdf5::Object* first = vars.child("0");
-        return first != nullptr && first->dataset && first->dataset->shape.empty() &&
+        if (first == nullptr) {  // `--strip-optimizer` leaves the moving averages, without the counters.
+            return base_name(place.path).ends_with("optimizer") && !vars.children.empty();
+        }
+        return first->dataset && first->dataset->shape.empty() &&
                (place.path.find("optimizer") != std::string::npos ||
                 RE2::FullMatch(vars.text("name"), known));
     }

@@ -94,7 +94,9 @@ public:
                 scalars_.states.push_back(state_of({{.variable = index, .label = "slot"}}));
             }
         }
-        const std::vector<SlotOrder> orders = orders_of(optimizer);
+        const bool is_stripped = slots.size() == optimizer.variables.size();
+        const std::vector<SlotOrder> orders =
+            is_stripped ? std::vector<SlotOrder>{{{}, {"average"}, {}}} : orders_of(optimizer);
         std::vector<UnnamedState> states = states_in(slots, orders, Factors::None);
         if (states.empty()) {
             states = states_in(slots, orders, Factors::Possible);
