@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 #include "core/base/path.h"
@@ -93,7 +95,7 @@ Checkpoint OrbaxFormat::open(const Storage& storage, const std::string& path, Jo
         if (std::optional<std::string> flaw = flaw_in_step(storage, path)) {
             add_error(checkpoint.findings, path, *std::move(flaw));
         }
-        metrics_in(storage, path);
+        metrics_in(storage, path);  // For its error.
     } catch (const Error& error) {
         checkpoint.findings.push_back(Finding::of(error));
     }

@@ -247,8 +247,10 @@ void mind_the_quantization_config(const Storage& storage, const ResolvedEdit& re
     }
 }
 
-void warn_of_a_misleading_name(Encoding encoding, const FormatInfo& format, OutputFiles& output) {
-    if (has_weights_suffix(output.path) &&
+void warn_of_a_misleading_name(Encoding encoding, const FormatInfo& format, bool is_export,
+                               OutputFiles& output) {
+    const bool is_left_to_the_plan = is_export && format_expected_of(output.path);
+    if (!is_left_to_the_plan && has_weights_suffix(output.path) &&
         is_named_safetensors(output.path) != (encoding == Encoding::Safetensors)) {
         output.warnings.push_back(fmt::format(
             "This is written as {}, though its name suggests another format. --format chooses the format.",
@@ -307,10 +309,8 @@ OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& r
         if (!is_of_a_model && (!resolved.is_export || path == base.path)) {
             add_siblings(storage, base, output);
         }
-        // An export under a known extension gets its warning from the plan.
-        if ((path != base.path || base.format.id != info().id) &&
-            !(resolved.is_export && format_expected_of(path))) {
-            warn_of_a_misleading_name(encoding_, info(), output);
+        if (path != base.path || base.format.id != info().id) {
+            warn_of_a_misleading_name(encoding_, info(), resolved.is_export, output);
         }
     }
     output.commit_marker = output.files.back().name;
